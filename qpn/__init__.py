@@ -1,0 +1,1 @@
+"""Quantum learning of periodic neurons and DNF formulas, as real Qiskit circuits."""

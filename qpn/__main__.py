@@ -1,0 +1,3 @@
+from qpn.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Classical post-processing, as functions of numbers only."""

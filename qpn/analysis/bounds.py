@@ -1,0 +1,74 @@
+"""Confidence bounds, and the final check that alone may call a result verified."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from qpn.model.arrays import Floats
+
+CONFIDENCE = 0.99
+
+# The share of its wealth that each bettor stakes, and each one's share of the starting wealth.
+_STAKES = np.array([1 - 1e-9, 0.6, 0.3, 0.1, 0.03, 0.01, 0.003])
+_STARTS = np.array([0.46, *[0.09] * 6])
+_LOOKS = 5
+_MOST_CHECK_EXAMPLES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Check:
+    """The loss on fresh examples, its upper confidence bound, and whether that met epsilon."""
+
+    loss: float
+    bound: float
+    verified: bool
+
+
+def hoeffding_shots(tolerance: float, failure: float, span: float) -> int:
+    """Shots that put a mean of values in a range of width `span` within `tolerance`.
+
+    With span 1 this is also the DKW inequality, for a whole distribution function at once.
+    """
+    return math.ceil(span**2 * math.log(2 / failure) / (2 * tolerance**2))
+
+
+def hoeffding_error(shots: int, failure: float, span: float) -> float:
+    """The tolerance that `shots` reach: the inverse of `hoeffding_shots`."""
+    return span * math.sqrt(math.log(2 / failure) / (2 * shots))
+
+
+def upper_bound(values: Floats, ceiling: float, confidence: float = CONFIDENCE) -> float:
+    """An upper confidence bound on the mean of independent values from 0 to `ceiling`.
+
+    It is the least mean m against which bets on "below m" would have multiplied their wealth by
+    1 / (1 - confidence). By Ville's inequality it holds however the sample size was chosen.
+    """
+    shares, counts = np.unique(np.ceil(values / ceiling * 2**32) / 2**32, return_counts=True)
+
+    def surplus(mean: float) -> float:
+        gains = np.log1p(np.outer(_STAKES, (mean - shares) / (1 - mean))) @ counts
+        return float(special.logsumexp(gains, b=_STARTS)) + math.log1p(-confidence)
+
+    low, high = float(np.average(shares, weights=counts)), 1 - 1e-12
+    if low >= high or surplus(high) <= 0:
+        return ceiling
+    return ceiling * float(optimize.brentq(surplus, low, high, xtol=1e-15, rtol=1e-9))
+
+
+def check_loss(fresh_losses: Callable[[int], Floats], ceiling: float, epsilon: float) -> Check:
+    """Test a finished hypothesis, drawing more examples only while the answer is open.
+
+    `fresh_losses(n)` gives its loss, at most `ceiling`, on each of n new examples.
+    """
+    count = min(math.ceil(6.5 * ceiling / epsilon), _MOST_CHECK_EXAMPLES)
+    losses = np.empty(0)
+    for _ in range(_LOOKS):
+        losses = np.concatenate([losses, np.minimum(fresh_losses(count), ceiling)])
+        loss, bound = float(losses.mean()), upper_bound(losses, ceiling)
+        count = min(2 * len(losses), _MOST_CHECK_EXAMPLES - len(losses))
+        if bound <= epsilon or loss >= epsilon or count == 0:
+            break
+    return Check(loss, bound, bound <= epsilon)

@@ -1,0 +1,65 @@
+"""What every backend offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from qpn.circuits.experiment import Experiment
+from qpn.model.arrays import Booleans
+
+
+@dataclass(frozen=True)
+class Request:
+    """An experiment and its number of shots, which is at least 1."""
+
+    experiment: Experiment
+    shots: int
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """One round trip: all the requests that a learner can make before it needs an answer."""
+
+    requests: tuple[Request, ...]
+    seed: np.random.SeedSequence
+    """The source of all of a simulator's randomness for this batch."""
+    index: int = 0
+    """Its place in the run, from 0."""
+    folder: Path | None = None
+    """The run's folder, if it has one."""
+
+
+@dataclass(frozen=True)
+class Spending:
+    """A caller's terms for using device time. With the defaults, nothing is sent to a device."""
+
+    max_seconds: float | None = None
+    """A cap on device seconds over the whole run, across resumes."""
+    confirm: Callable[[str], bool] | None = None
+    """Without a cap, this is shown each batch's plan and must approve it."""
+    dry_run: bool = False
+    detach: bool = False
+
+
+class Backend(ABC):
+    """Runs experiments."""
+
+    name: str
+    emulated = False
+    """Whether shots are drawn from a formula, and not by running a circuit."""
+    spends_device_time = False
+    """Whether shots cost device time. Such a run always gets a folder."""
+
+    @abstractmethod
+    def run(self, batch: Batch) -> list[Booleans]:
+        """For each request, its outcome bits in an array of shape (shots, experiment.num_bits).
+
+        The rows are independent shots, in the order of no outcome.
+        """
+
+    def description(self) -> str | dict[str, object]:
+        """The name or profile that opens this backend again. It holds no credential."""
+        return self.name

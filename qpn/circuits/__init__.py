@@ -1,0 +1,1 @@
+"""Qiskit gates and circuit builders. Nothing here runs a circuit."""

@@ -1,0 +1,34 @@
+"""What a backend is asked to run: one measurement of one copy of an example state."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from qiskit import QuantumCircuit
+
+
+@dataclass(frozen=True)
+class Style:
+    """How to write an experiment as gates. Every style has the same outcome distribution."""
+
+    line: bool = False
+    """Order the qubits so that, as far as possible, gates join neighbours in that order."""
+    dynamic: bool = False
+    """Use mid-circuit measurement and feed-forward where they save two-qubit gates."""
+
+
+class Experiment(ABC):
+    """A measured circuit, kept as a description until a backend needs its gates."""
+
+    @property
+    @abstractmethod
+    def num_qubits(self) -> int:
+        """The width of the circuit, known without building it."""
+
+    @property
+    @abstractmethod
+    def num_bits(self) -> int:
+        """The number of outcome bits. They are the first classical bits, in every style."""
+
+    @abstractmethod
+    def circuit(self, style: Style | None = None) -> QuantumCircuit:
+        """The circuit, with its measurements."""

@@ -1,0 +1,71 @@
+"""The one place where a user's file becomes text, or a TOML table."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from qpn import limits
+from qpn.errors import InputError, TooLargeError
+
+FilePath = str | PathLike[str]
+
+_TOML_HINTS = {
+    r"=\s*[-+]?\d+,\d": "Write a decimal point, not a comma.",
+    r"=.*\d\s*/\s*\d": "Write the fraction as a decimal number.",
+    r"[\u201c\u201d\u2018\u2019]": "Use straight quotation marks.",
+    r"[=\[,]\s*[-+]?\.\d": "Write a digit before the decimal point.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*[A-Za-z]": "Put text in quotation marks.",
+    r"=\s*\[.*;": "Separate the values with commas.",
+    r"^[^=\[]*$": "Start a title or a comment with #.",
+}
+
+
+@contextmanager
+def blaming(path: FilePath) -> Iterator[None]:
+    """Put the name of a file in front of any input error raised inside."""
+    try:
+        yield
+    except InputError as error:
+        kind = TooLargeError if isinstance(error, TooLargeError) else InputError
+        raise kind(f"{path}: {error}") from None
+
+
+def read_text(path: FilePath) -> str:
+    """The text of a UTF-8 file, with any byte-order mark dropped and line ends made alike."""
+    try:
+        with Path(path).open(encoding="utf-8-sig") as stream:
+            text = stream.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    if len(text) > limits.FILE_BYTES:
+        raise TooLargeError(f"{path}: is past the limit of {limits.FILE_BYTES >> 20} MiB.")
+    if "\0" in text:
+        raise InputError(f"{path}: is not UTF-8 text. Save it with the UTF-8 encoding.")
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty. Check that it was saved.")
+    return text
+
+
+def read_toml(path: FilePath) -> dict[str, Any]:
+    """The tables of a TOML file."""
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise TooLargeError(f"{path}: its lists are nested too deeply. Flatten them.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: is not valid TOML: {error}.{_toml_hint(text, error)}") from None
+
+
+def _toml_hint(text: str, error: ValueError) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    line = (text.split("\n")[int(place[1]) - 1] if place else text.split("\n")[-1]).strip()[:100]
+    hints = (hint for pattern, hint in _TOML_HINTS.items() if line and re.search(pattern, line))
+    return f"\n    {line}\n{next(hints, 'Check the quotation marks and brackets up to there.')}"

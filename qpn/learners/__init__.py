@@ -1,0 +1,1 @@
+"""Learning algorithms. They see an oracle and a prior, never a target."""

@@ -1,0 +1,15 @@
+"""Limits on size, checked before memory is spent. docs/limits.md lists them for users."""
+
+FILE_BYTES = 64 * 2**20
+DIMENSION = 16_384
+COORDINATE_BITS = 128
+# Peak positions are doubles, which leaves five bits below a bin at this size.
+LEARNABLE_COORDINATE_BITS = 48
+LABEL_BITS = 32
+PHASE_BITS = 192
+HARMONICS = 64
+# A table, or a dense vector of probabilities, has at most 2**TABLE_BITS entries.
+TABLE_BITS = 20
+COPIES = 10**9
+# One batch of shots holds at most this many measured bits.
+BATCH_BITS = 2**31

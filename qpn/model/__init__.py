@@ -1,0 +1,1 @@
+"""The mathematics of the learning problems. Nothing here builds or runs a circuit."""

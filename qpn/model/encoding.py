@@ -1,0 +1,136 @@
+"""From a problem to its example state."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from qpn import limits
+from qpn.model.arrays import Floats, Integers
+from qpn.model.labels import register_values
+from qpn.model.marginals import draw_registers
+from qpn.model.problem import Problem
+from qpn.model.series import Series
+from qpn.model.setting import Setting
+from qpn.model.states import ArithmeticState, ExampleState, SeriesState, TableState
+from qpn.model.target import FunctionTarget, Target
+
+_USUAL_TABLE_BITS = 8
+_MISMATCH_PROBES = 1 << 14
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """An example state, and how it differs from its definition, if it does."""
+
+    state: ExampleState
+    label_mismatch: float = 0.0
+    """The share of register labels that differ from the exact ones."""
+    note: str = ""
+
+
+def example_state(problem: Problem) -> ExampleState:
+    """The cheapest description of the example state that is as exact as the problem asks."""
+    setting, target = problem.setting, problem.target
+    if isinstance(target, FunctionTarget):
+        return _table_state(problem)
+    fits_table = setting.dimension * setting.bits <= limits.TABLE_BITS
+    if setting.label_bits is None:
+        if fits_table and not (target.series and target.series.norm <= 1 + 1e-12):
+            return _table_state(problem)
+        series = _held_series(target, setting)
+        terms = {h: term / max(1.0, series.norm) for h, term in series.exponentials.items()}
+        return SeriesState(setting.marginals, setting.step * np.array(target.weights), terms)
+
+    phase_bits, table_bits = problem.label.phase_bits, problem.label.table_bits
+    if phase_bits is None:
+        exact_bits = _exact_phase_bits(target, setting.step)
+        if exact_bits <= limits.TABLE_BITS and _arithmetic_is_cheaper(setting, exact_bits):
+            phase_bits = table_bits = exact_bits
+        elif fits_table:
+            return _table_state(problem)
+        else:
+            # Rounding the weights then moves w.x by about a hundredth of a cycle.
+            phase_bits = setting.bits + 3 + math.ceil(math.log2(setting.dimension) / 2)
+    table_bits = min(phase_bits, table_bits or _USUAL_TABLE_BITS)
+    return _arithmetic_state(target, setting, phase_bits, table_bits, setting.label_bits)
+
+
+def encode(problem: Problem) -> Encoded:
+    """The example state, with a statement of any approximation in it."""
+    state, setting, target = example_state(problem), problem.setting, problem.target
+    if isinstance(state, ArithmeticState):
+        share = _label_mismatch(problem, state)
+        note = (
+            f"The arithmetic oracle's labels differ from the exact ones on {share:.2%} of inputs."
+        )
+        return Encoded(state, share, note if share else "")
+    if isinstance(state, SeriesState) and isinstance(target, Target):
+        series = _held_series(target, setting)
+        if target.series is None or series.norm > 1 + 1e-12:
+            note = (
+                f"The grid is too large for a table, so the state holds the activation's series "
+                f"to harmonic {len(series.beta)}, divided by {max(1.0, series.norm):.3g}."
+            )
+            return Encoded(state, note=note)
+    return Encoded(state)
+
+
+def target_on_grid(problem: Problem) -> tuple[Callable[[Integers], Floats], float]:
+    """g as a function of register values, of shape (..., coordinates), and a bound on |g|."""
+    setting, target = problem.setting, problem.target
+    if isinstance(target, Target):
+        return lambda registers: target(setting.points(registers)), 1.0
+    table = target.tabulate(setting.points(np.arange(setting.size)))
+    bound = max(1.0, float(np.abs(table).max()))
+    return lambda registers: table[tuple(np.moveaxis(registers, -1, 0))], bound
+
+
+def _table_state(problem: Problem) -> TableState:
+    setting = problem.setting
+    function, bound = target_on_grid(problem)
+    values = function(np.moveaxis(np.indices((setting.size,) * setting.dimension), 0, -1)) / bound
+    if setting.label_bits is None:
+        return TableState(setting.marginals, np.clip(values, -1, 1), None)
+    labels = register_values(values, setting.label_bits)
+    return TableState(setting.marginals, labels, setting.label_bits)
+
+
+def _held_series(target: Target, setting: Setting) -> Series:
+    return target.series or Series.of_function(target.activate, setting.harmonics)
+
+
+def _exact_phase_bits(target: Target, step: float) -> int:
+    """The narrowest accumulator that holds every step * w_k without rounding."""
+    return max(1, *(Fraction(step * w).denominator.bit_length() - 1 for w in target.weights))
+
+
+def _arithmetic_is_cheaper(setting: Setting, phase_bits: int) -> bool:
+    """Compare two-qubit gates: additions, transforms and a small table, or one whole table."""
+    inputs, label_bits = setting.dimension * setting.bits, setting.label_bits or 1
+    arithmetic = 2 * (inputs + phase_bits) * (phase_bits + 1) + (label_bits << phase_bits)
+    return arithmetic < label_bits << min(inputs, 2 * limits.TABLE_BITS)
+
+
+def _arithmetic_state(
+    target: Target, setting: Setting, phase_bits: int, table_bits: int, label_bits: int
+) -> ArithmeticState:
+    modulus = 1 << phase_bits
+    increments = tuple(
+        round(Fraction(setting.step * w) * modulus) % modulus for w in target.weights
+    )
+    offset = -sum(increments) * (setting.size // 2) % modulus
+    # Each entry stands for the middle of the accumulator values that share its address.
+    phases = (np.arange(1 << table_bits) + 0.5) / (1 << table_bits) - 0.5 / modulus
+    lookup = register_values(target.activate(phases), label_bits)
+    return ArithmeticState(setting.marginals, increments, offset, phase_bits, lookup, label_bits)
+
+
+def _label_mismatch(problem: Problem, state: ArithmeticState) -> float:
+    """Measured on inputs drawn from the distribution, with a fixed seed."""
+    probes = min(_MISMATCH_PROBES, 2**23 // len(state.marginals))
+    registers = draw_registers(state.marginals, probes, np.random.default_rng(0))
+    exact = register_values(target_on_grid(problem)[0](registers), state.label_bits)
+    return float(np.mean(state.labels(registers) != exact))

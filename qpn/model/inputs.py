@@ -1,0 +1,115 @@
+"""The [inputs] table: a product distribution on a grid."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+from scipy import stats
+
+from qpn import limits
+from qpn.errors import InputError
+from qpn.model.marginals import DEFAULT_INFIDELITY, DensityMarginal, Marginal
+from qpn.model.schema import (
+    Count,
+    KeyFault,
+    Number,
+    Numbers,
+    OneOrMany,
+    Positive,
+    Section,
+    plain_name,
+    suggestion,
+)
+
+_SCIPY_NAMES = {
+    "uniform": "uniform",
+    "gaussian": "norm",
+    "generalized-gaussian": "gennorm",
+    "logistic": "logistic",
+    "generalized-logistic": "genlogistic",
+    "stable": "levy_stable",
+    "normal": "norm",
+}
+_CHECKED_BITS = 10
+
+
+class Inputs(Section):
+    """The distribution of x, and the grid x = step * k with -2**(bits-1) <= k < 2**(bits-1).
+
+    `distribution` is a name, or a continuous `scipy.stats` distribution with its parameters set.
+    A uniform distribution fills the grid, so its scale only sets the width of a derived grid.
+    """
+
+    distribution: Any = "uniform"
+    scale: Annotated[tuple[Positive, ...], OneOrMany] = ()
+    shape: Numbers = ()
+    loc: Number = 0.0
+    bits: Annotated[Count, Field(ge=1, le=limits.COORDINATE_BITS)] | None = None
+    step: Annotated[Positive, Field(ge=1e-100, le=1e100)] | None = None
+    infidelity: Annotated[Number, Field(ge=1e-14, le=0.5)] = DEFAULT_INFIDELITY
+
+    @field_validator("distribution")
+    @classmethod
+    def _check_distribution(cls, distribution: Any) -> Any:
+        if hasattr(distribution, "logpdf") and hasattr(distribution, "cdf"):
+            return distribution
+        name = plain_name(str(distribution)).replace("generalised", "generalized")
+        if not isinstance(_scipy_family(name), stats.rv_continuous):
+            raise ValueError(
+                f"{distribution!r} is neither one of qpn's names nor that of a continuous "
+                f"distribution in scipy.stats. {suggestion(name, _SCIPY_NAMES)}"
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _check_parameters(self) -> Self:
+        family = self._family
+        if family is None:
+            if self.scale or self.shape or self.loc:
+                message = "already has its parameters. Remove scale, shape and loc."
+                raise KeyFault({"distribution": message})
+        elif len(self.shape) != family.numargs:
+            remedy = f"Give {family.shapes}." if family.numargs else "Remove it."
+            message = f"{family.name} takes {family.numargs} shape parameters. {remedy}"
+            raise KeyFault({"shape": message})
+        elif np.isnan(family.support(*self.shape)).any():
+            raise KeyFault({"shape": f"is out of range. See scipy.stats.{family.name}."})
+        elif not self.scale and not self.is_uniform:
+            raise KeyFault({"scale": "is missing. Give the scale of the density."})
+        return self
+
+    @property
+    def _family(self) -> Any:
+        """The SciPy family, unless the user gave a distribution with its parameters set."""
+        if isinstance(self.distribution, str):
+            return _scipy_family(self.distribution)
+        return self.distribution if isinstance(self.distribution, stats.rv_continuous) else None
+
+    @property
+    def is_uniform(self) -> bool:
+        return bool(self.distribution == "uniform")
+
+    def density(self, scale: float | None) -> Any:
+        """The SciPy distribution at one of the scales, or None for the uniform one."""
+        if self.is_uniform:
+            return None
+        if self._family is None:
+            return self.distribution
+        return self._family(*self.shape, loc=self.loc, scale=scale)
+
+    def marginals(self, dimension: int, bits: int, step: float) -> tuple[Marginal, ...]:
+        """One marginal for each coordinate. Coordinates of equal scale share one."""
+        scales = self.scale if self.scale and not self.is_uniform else (None,)
+        shared = {
+            scale: DensityMarginal(bits, step, self.density(scale), self.infidelity)
+            for scale in set(scales)
+        }
+        try:
+            shared[scales[0]].coarse_probabilities(min(bits, _CHECKED_BITS))
+        except InputError as error:
+            raise KeyFault({"inputs.distribution": str(error)}) from None
+        return tuple(shared[scale] for scale in scales) * (dimension // len(scales))
+
+
+def _scipy_family(name: str) -> Any:
+    return getattr(stats, _SCIPY_NAMES.get(name, name.replace("-", "_")), None)

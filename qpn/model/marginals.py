@@ -1,0 +1,153 @@
+"""The distribution of one input coordinate on its grid.
+
+A register of `bits` qubits holds n = k + 2**(bits - 1) for the grid point x = step * k.
+Marginals hash by identity, so work that is cached for one serves every coordinate that shares it.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qpn import limits
+from qpn.errors import InputError, TooLargeError
+from qpn.model.arrays import Floats, Integers
+
+DEFAULT_INFIDELITY = 1e-8
+_COARSE_BITS = 12
+
+
+class Marginal(ABC):
+    """Probabilities of the values 0 <= n < 2**bits of a register."""
+
+    bits: int
+    infidelity: float
+    """How far a loader's state may be from the square roots of the probabilities."""
+
+    @property
+    @abstractmethod
+    def is_uniform(self) -> bool:
+        """Whether every value is equally likely."""
+
+    @abstractmethod
+    def log_weights(self, indices: Floats) -> Floats:
+        """Log-probabilities, up to one constant, at the signed grid indices k."""
+
+    @property
+    def size(self) -> int:
+        return 1 << self.bits
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """The dense vector of probabilities, by register value."""
+        if self.bits > limits.TABLE_BITS:
+            raise TooLargeError(
+                f"inputs.bits: a dense distribution has at most {limits.TABLE_BITS} bits, "
+                f"not {self.bits}. Use fewer bits."
+            )
+        return self.coarse_probabilities(self.bits)
+
+    def coarse_probabilities(self, bits: int) -> Floats:
+        """The same shape on 2**bits evenly spaced points of the grid."""
+        indices = (np.arange(1 << bits) - (1 << bits) // 2) * 2.0 ** (self.bits - bits)
+        return normalised(self.log_weights(indices))
+
+    @cached_property
+    def variance(self) -> float:
+        """The variance of the register value."""
+        bits = self.bits if self.bits <= limits.TABLE_BITS else _COARSE_BITS
+        values = np.arange(1 << bits) * 2.0 ** (self.bits - bits)
+        return float(np.cov(values, aweights=self.coarse_probabilities(bits), ddof=0))
+
+    def draw(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Integers:
+        """Independent register values."""
+        if self.is_uniform:
+            return rng.integers(self.size, size=shape)
+        return rng.choice(self.size, size=shape, p=self.probabilities)
+
+
+@dataclass(frozen=True, eq=False)
+class DensityMarginal(Marginal):
+    """A continuous `scipy.stats` distribution, read at the grid points. None is uniform."""
+
+    bits: int
+    step: float = 1.0
+    distribution: Any = None
+    infidelity: float = DEFAULT_INFIDELITY
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.distribution is None
+
+    def log_weights(self, indices: Floats) -> Floats:
+        if self.distribution is None:
+            return np.zeros(np.shape(indices))
+        with np.errstate(all="ignore"):
+            return np.asarray(self.distribution.logpdf(indices * self.step), dtype=float)
+
+    def draw(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Integers:
+        if self.is_uniform or self.bits <= limits.TABLE_BITS:
+            return super().draw(shape, rng)
+        # On a grid this fine, the mass of a cell stands for the density at its centre.
+        half = self.size // 2
+        low, high = self.distribution.cdf((np.array([-half, half]) - 0.5) * self.step)
+        points = quantiles(self.distribution, rng.uniform(low, high, shape))
+        return np.clip(np.rint(points / self.step), -half, half - 1).astype(np.int64) + half
+
+
+class TabulatedMarginal(Marginal):
+    """Probabilities proportional to `weights`, of which there are a power of two."""
+
+    def __init__(self, weights: Floats, infidelity: float = DEFAULT_INFIDELITY) -> None:
+        weights = np.asarray(weights, dtype=float)
+        if weights.ndim != 1 or weights.size < 2 or weights.size.bit_count() != 1:
+            raise InputError(f"give 2, 4, 8, ... weights in one row, not shape {weights.shape}.")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            self._log_weights = np.log(weights)
+        self.bits = weights.size.bit_length() - 1
+        self.infidelity = infidelity
+        self.probabilities = normalised(self._log_weights)
+
+    @property
+    def is_uniform(self) -> bool:
+        return bool(np.all(self._log_weights == self._log_weights[0]))
+
+    def log_weights(self, indices: Floats) -> Floats:
+        return self._log_weights[np.asarray(indices).astype(np.int64) + self.size // 2]
+
+
+def quantiles(distribution: Any, shares: Floats) -> Floats:
+    """The inverse distribution function, which SciPy's two families of classes name apart."""
+    return distribution.ppf(shares) if hasattr(distribution, "ppf") else distribution.icdf(shares)
+
+
+def normalised(log_weights: Floats) -> Floats:
+    """Probabilities from their logarithms."""
+    peak = log_weights.max()
+    if not np.isfinite(peak):
+        raise InputError(
+            "the density must be finite and not negative at every grid point, and positive at "
+            "one at least. Change its shape or position, or the grid."
+        )
+    weights = np.exp(log_weights - peak)
+    return weights / weights.sum()
+
+
+def draw_registers(
+    marginals: tuple[Marginal, ...], count: int, rng: np.random.Generator
+) -> Integers:
+    """Register values of shape (count, coordinates)."""
+    values = np.empty((count, len(marginals)), dtype=np.int64)
+    for marginal, coordinates in group_coordinates(marginals).items():
+        values[:, coordinates] = marginal.draw((count, len(coordinates)), rng)
+    return values
+
+
+def group_coordinates(marginals: tuple[Marginal, ...]) -> dict[Marginal, list[int]]:
+    """The coordinates that share each marginal."""
+    groups: dict[Marginal, list[int]] = {}
+    for coordinate, marginal in enumerate(marginals):
+        groups.setdefault(marginal, []).append(coordinate)
+    return groups

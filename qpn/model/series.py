@@ -1,0 +1,78 @@
+"""Finite Fourier series of period 1, and the periodic neurons made from them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qpn.errors import InputError
+from qpn.model.arrays import Complexes, Floats
+
+_QUADRATURE_POINTS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Series:
+    """constant + sum over j >= 1 of beta_j cos(2 pi j t) + sines_j sin(2 pi j t).
+
+    Equation (B.2) is the case with cosines alone. `beta` and `sines` have the same length.
+    """
+
+    beta: tuple[float, ...]
+    sines: tuple[float, ...]
+    constant: float = 0.0
+
+    @classmethod
+    def of_function(cls, function: Callable[[Floats], Floats], harmonics: int) -> Self:
+        """The first terms of the Fourier series of a function of period 1."""
+        values = function((np.arange(_QUADRATURE_POINTS) + 0.5) / _QUADRATURE_POINTS)
+        midpoint_phases = np.exp(-1j * np.pi * np.arange(harmonics + 1) / _QUADRATURE_POINTS)
+        terms = np.fft.rfft(values)[: harmonics + 1] * midpoint_phases / _QUADRATURE_POINTS
+        terms = terms.round(12)
+        beta, sines = 2 * terms[1:].real, -2 * terms[1:].imag
+        return cls(tuple(beta.tolist()), tuple(sines.tolist()), float(terms[0].real))
+
+    def __call__(self, phases: Floats) -> Floats:
+        angles = 2 * np.pi * (np.asarray(phases) % 1)
+        values = np.full(angles.shape, self.constant)
+        for harmonic, (cosine, sine) in enumerate(zip(self.beta, self.sines, strict=True), 1):
+            if cosine or sine:
+                amplitude, lag = np.hypot(cosine, sine), np.arctan2(sine, cosine)
+                values += amplitude * np.cos(harmonic * angles - lag)
+        return values
+
+    @property
+    def exponentials(self) -> dict[int, complex]:
+        """The coefficients c_h, where not zero, of the same series as sum c_h exp(2 pi i h t)."""
+        positive: Complexes = (np.array(self.beta) - 1j * np.array(self.sines)) / 2
+        terms = [*positive[::-1].conj(), self.constant, *positive]
+        return {h: complex(c) for h, c in enumerate(terms, -len(self.beta)) if c}
+
+    @property
+    def norm(self) -> float:
+        """sum |c_h|, which bounds the size of the series everywhere."""
+        return sum(map(abs, self.exponentials.values()))
+
+
+@dataclass(frozen=True)
+class Neuron:
+    """The function x -> series(weights . x)."""
+
+    weights: tuple[float, ...]
+    series: Series
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        points, dimension = np.asarray(x, dtype=float), len(self.weights)
+        if dimension == 1 and points.shape[-1:] != (1,):
+            points = points[..., None]
+        if points.shape[-1:] != (dimension,):
+            raise InputError(f"x must have shape (rows, {dimension}), not {points.shape}.")
+        return self.series(points @ np.array(self.weights))
+
+    def with_sign(self, sign: float) -> "Neuron":
+        """The same function, written with weights multiplied by `sign`, which is 1 or -1."""
+        sines = tuple(sign * sine + 0.0 for sine in self.series.sines)
+        series = Series(self.series.beta, sines, self.series.constant)
+        return Neuron(tuple(sign * weight + 0.0 for weight in self.weights), series)

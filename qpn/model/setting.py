@@ -1,0 +1,54 @@
+"""All that a learner is told about a periodic-neuron problem."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from qpn.model.arrays import Floats, Integers
+from qpn.model.marginals import Marginal
+
+Encoding = Literal["register", "amplitude"]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """The inputs, the kind of label and the prior, with every size decided."""
+
+    marginals: tuple[Marginal, ...]
+    step: float
+    label_bits: int | None
+    """The width of a register label, or None for the amplitude label."""
+    harmonics: int
+    weight_bound: float
+
+    @property
+    def dimension(self) -> int:
+        return len(self.marginals)
+
+    @property
+    def bits(self) -> int:
+        return self.marginals[0].bits
+
+    @property
+    def size(self) -> int:
+        """The number of grid points along a coordinate: the paper's q = 2R."""
+        return self.marginals[0].size
+
+    @property
+    def encoding(self) -> Encoding:
+        return "amplitude" if self.label_bits is None else "register"
+
+    @property
+    def bin(self) -> float:
+        """The spacing of the Fourier outcomes, in units of w."""
+        return 1 / (self.size * self.step)
+
+    @property
+    def deviations(self) -> Floats:
+        """The standard deviation of each coordinate of x."""
+        return self.step * np.sqrt([marginal.variance for marginal in self.marginals])
+
+    def points(self, registers: Integers) -> Floats:
+        """The points x that register values stand for."""
+        return (registers - self.size // 2) * self.step

@@ -1,0 +1,70 @@
+"""The accounting that all oracles share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qpn import limits
+from qpn.backends.base import Backend, Batch, Request
+from qpn.errors import BackendError, BudgetError, TooLargeError
+from qpn.model.arrays import Booleans
+
+_SHOT_STREAM, _EXAMPLE_STREAM, _CHECK_STREAM, _PREPARATION_STREAM = range(4)
+
+
+class Oracle:
+    """Runs experiments on copies of an example state, and counts what it hands out."""
+
+    def __init__(self, backend: Backend, *, seed: int | None, budget: int | None) -> None:
+        self.budget = budget
+        self.copies = 0
+        """Every example state consumed, discarded shots included."""
+        self.queries = 0
+        self.examples = 0
+        """Classical examples given to the learner."""
+        self.check_examples = 0
+        """Classical examples spent on the final check."""
+        self.qubits = 0
+        """The width of the widest circuit run."""
+        self._backend = backend
+        self._entropy = np.random.SeedSequence(seed).entropy
+        self._batches = 0
+        self._example_rng = np.random.default_rng(self._stream(_EXAMPLE_STREAM))
+        self._check_rng = np.random.default_rng(self._stream(_CHECK_STREAM))
+        self._preparation_rng = np.random.default_rng(self._stream(_PREPARATION_STREAM))
+
+    @property
+    def remaining(self) -> int | None:
+        """What is left of the budget, if there is one."""
+        return None if self.budget is None else self.budget - self.copies
+
+    def _stream(self, *key: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self._entropy, spawn_key=key)
+
+    def _afford(self, amount: int) -> None:
+        if self.remaining is not None and amount > self.remaining:
+            raise BudgetError(
+                f"{amount:,} more are needed, but only {self.remaining:,} of the budget of "
+                f"{self.budget:,} are left. Raise the number of copies."
+            )
+
+    def _run(self, requests: Sequence[Request]) -> list[Booleans]:
+        """Spend one copy on each shot, in one round trip to the backend."""
+        if not requests:
+            return []
+        shots = sum(request.shots for request in requests)
+        self._afford(shots)
+        shapes = [(request.shots, request.experiment.num_bits) for request in requests]
+        if sum(rows * columns for rows, columns in shapes) > limits.BATCH_BITS:
+            raise TooLargeError(
+                f"{shots:,} shots at once would pass the limit of {limits.BATCH_BITS:,} measured "
+                "bits. Ask for fewer copies or a wider tolerance."
+            )
+        batch = Batch(tuple(requests), self._stream(_SHOT_STREAM, self._batches), self._batches)
+        outcomes = self._backend.run(batch)
+        self._batches += 1
+        self.copies += shots
+        self.qubits = max(self.qubits, *(request.experiment.num_qubits for request in requests))
+        if [bits.shape for bits in outcomes] != shapes:
+            raise BackendError(f"{self._backend.name} did not return the shots it was asked for.")
+        return outcomes

@@ -1,0 +1,1 @@
+"""Figures. Each draws on the caller's axes."""

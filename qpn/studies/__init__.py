@@ -1,0 +1,1 @@
+"""Sweeps over problems, methods, backends, budgets and seeds."""
