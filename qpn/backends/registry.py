@@ -3,6 +3,7 @@
 from typing import Any
 
 from qpn.backends.base import Backend, Spending
+from qpn.errors import InputError
 
 BackendLike = Any
 """A name, a profile's path or table, a `Backend`, a Qiskit `BackendV2` or a V2 sampler."""
@@ -11,4 +12,12 @@ BackendLike = Any
 def open_backend(backend: BackendLike, spending: Spending | None = None) -> Backend:
     if isinstance(backend, Backend):
         return backend
-    raise NotImplementedError
+    if backend == "emulator":
+        from qpn.backends.emulator import EmulatorBackend
+
+        return EmulatorBackend()
+    if backend == "aer":
+        from qpn.backends.aer import AerBackend
+
+        return AerBackend()
+    raise InputError(f"unknown backend {backend!r}. Use aer or emulator.")
