@@ -1,0 +1,78 @@
+"""Multiplexed rotations: a rotation of one qubit by an angle that other qubits select.
+
+The angles are a sum of parities of the controls (their Walsh series). CX gates gather each parity
+on the target in turn, in Gray-code order, so that a dense series costs one CX a term.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from qiskit.circuit import CircuitInstruction, QuantumCircuit, Qubit
+from qiskit.circuit.library import CXGate, RYGate, RZGate
+
+from qpn.model.arrays import Floats, Integers
+
+_NEGLIGIBLE_ANGLE = 1e-13
+_CX = CircuitInstruction(CXGate())
+_ROTATIONS = {"y": RYGate(0.0)._standard_gate, "z": RZGate(0.0)._standard_gate}
+
+
+def walsh_coefficients(values: Floats) -> Floats:
+    """The c with values[x] = sum_m c[m] (-1)**popcount(m & x)."""
+    series = np.asarray(values, dtype=float)
+    for _ in range(series.size.bit_length() - 1):
+        even, odd = series[0::2], series[1::2]
+        series = np.concatenate([even + odd, even - odd])
+    return series / series.size
+
+
+def gray_terms(coefficients: Floats) -> tuple[Integers, Floats]:
+    """The parity masks and angles of the terms that are not negligible, in Gray-code order."""
+    order = np.arange(coefficients.size)
+    masks = order ^ (order >> 1)
+    masks = masks[np.abs(coefficients[masks]) > _NEGLIGIBLE_ANGLE]
+    return masks, coefficients[masks]
+
+
+def walk_cost(masks: Integers, start: int = 0, end: int = 0) -> int:
+    """The number of CX gates that `append_walk` spends on these masks."""
+    path = np.concatenate([[start], masks, [end]]).astype(np.int64)
+    return int(np.bitwise_count(path[1:] ^ path[:-1]).sum())
+
+
+def append_walk(
+    circuit: QuantumCircuit,
+    axis: Literal["y", "z"],
+    masks: Integers,
+    angles: Floats,
+    controls: Sequence[Qubit],
+    target: Qubit,
+    *,
+    start: int = 0,
+    end: int = 0,
+) -> None:
+    """Rotate by each angle while the target holds the parity of the controls in its mask.
+
+    The target holds the parity `start` on entry and `end` on exit.
+    """
+    flips = [_CX.replace(qubits=(control, target)) for control in controls]
+    rotation, held = _ROTATIONS[axis], start
+    for mask, angle in zip([*masks.tolist(), end], [*angles.tolist(), 0.0], strict=True):
+        change, held = held ^ mask, mask
+        while change:
+            circuit._append(flips[(change & -change).bit_length() - 1])
+            change &= change - 1
+        if angle:
+            circuit._append(CircuitInstruction.from_standard(rotation, (target,), (angle,)))
+
+
+def append_multiplexed(
+    circuit: QuantumCircuit,
+    axis: Literal["y", "z"],
+    angles: Floats,
+    controls: Sequence[Qubit],
+    target: Qubit,
+) -> None:
+    """Rotate the target by angles[x], where the little-endian controls hold x."""
+    append_walk(circuit, axis, *gray_terms(walsh_coefficients(angles)), controls, target)
