@@ -14,6 +14,9 @@ class Style:
     """Order the qubits so that, as far as possible, gates join neighbours in that order."""
     dynamic: bool = False
     """Use mid-circuit measurement and feed-forward where they save two-qubit gates."""
+    native: bool = False
+    """For a simulator: write tables as whole diagonals and small blocks as matrices. A neuron's
+    circuit then holds only instructions that Aer applies directly, and needs no transpiler."""
 
 
 class Experiment(ABC):
@@ -28,6 +31,11 @@ class Experiment(ABC):
     @abstractmethod
     def num_bits(self) -> int:
         """The number of outcome bits. They are the first classical bits, in every style."""
+
+    @property
+    def bond_dimension(self) -> int:
+        """A bound on the bond dimension of a matrix-product state running the line style."""
+        return 1 << self.num_qubits // 2
 
     @abstractmethod
     def circuit(self, style: Style | None = None) -> QuantumCircuit:
