@@ -1,22 +1,42 @@
 """The gate that loads one coordinate's distribution."""
 
+import math
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from qiskit.circuit import Gate, QuantumCircuit
 
+from qpn import limits
 from qpn.circuits.amplitudes import amplitudes_circuit
-from qpn.model.marginals import Marginal
+from qpn.circuits.loading.chain import amplitude_chain
+from qpn.circuits.loading.staircase import clearing_steps, preparing_circuit
+from qpn.errors import InputError
+from qpn.model.marginals import Marginal, TabulatedMarginal
 
 __all__ = ["LoaderGate", "amplitudes_circuit", "loader_circuit"]
 
-_BUILT: WeakKeyDictionary[Marginal, QuantumCircuit] = WeakKeyDictionary()
+_EXACT_TABLE_BITS = 8
+_WIDEST_USEFUL_BOND = 64
+# The shares of the infidelity that go to reading the density and to shortening the circuit. The
+# rest is left for a transpiler, which rounds small angles away.
+_CHAIN_SHARE, _CIRCUIT_SHARE = 1e-4, 0.9
+
+
+@dataclass(frozen=True)
+class _Loader:
+    circuit: QuantumCircuit
+    infidelity: float = 0.0
+
+
+_BUILT: WeakKeyDictionary[Marginal, _Loader] = WeakKeyDictionary()
 
 
 class LoaderGate(Gate):
     """Takes |0> to sum_n sqrt(p_n) |n>, within the marginal's infidelity.
 
-    It acts on `marginal.bits` little-endian qubits and needs no others.
+    It acts on `marginal.bits` little-endian qubits and needs no others. Its definition holds only
+    real gates (H, RY, CX and CZ) and no global phase.
     """
 
     def __init__(self, marginal: Marginal) -> None:
@@ -26,14 +46,56 @@ class LoaderGate(Gate):
     def _define(self) -> None:
         self.definition = loader_circuit(self.marginal)
 
+    @property
+    def infidelity(self) -> float:
+        """A bound on the infidelity reached, found by running the gates on the state."""
+        return _loader(self.marginal).infidelity
+
 
 def loader_circuit(marginal: Marginal) -> QuantumCircuit:
     """The loader in standard gates. It is shared between callers, so do not change it."""
+    return _loader(marginal).circuit
+
+
+def _loader(marginal: Marginal) -> _Loader:
     if marginal not in _BUILT:
-        if marginal.is_uniform:
-            circuit = QuantumCircuit(marginal.bits)
-            circuit.h(circuit.qubits)
-        else:
-            circuit = amplitudes_circuit(np.sqrt(marginal.probabilities))
-        _BUILT[marginal] = circuit
+        _BUILT[marginal] = _build(marginal)
     return _BUILT[marginal]
+
+
+def _build(marginal: Marginal) -> _Loader:
+    if marginal.is_uniform:
+        circuit = QuantumCircuit(marginal.bits)
+        circuit.h(circuit.qubits)
+        return _Loader(circuit)
+    # A table may serve a single shot, so no time goes on fitting it.
+    is_table = isinstance(marginal, TabulatedMarginal)
+    if not is_table or marginal.bits > _EXACT_TABLE_BITS:
+        staircase = _staircase(marginal, fit=not is_table)
+        if staircase is not None:
+            return staircase
+    return _Loader(amplitudes_circuit(np.sqrt(marginal.probabilities)))
+
+
+def _staircase(marginal: Marginal, *, fit: bool) -> _Loader | None:
+    """The approximate loader, or None where the exact tree of rotations is no larger."""
+    chain = amplitude_chain(marginal, _CHAIN_SHARE * marginal.infidelity)
+    has_tree = marginal.bits <= limits.TABLE_BITS
+    if has_tree and max(len(core) for core in chain.cores) > _WIDEST_USEFUL_BOND:
+        return None
+    # Angles between states add, and each squared sine is an infidelity.
+    room = math.sqrt(marginal.infidelity) - math.sqrt(chain.error)
+    if room < math.sqrt(marginal.infidelity) / 2:
+        raise InputError(
+            f"inputs.infidelity: on {marginal.bits} bits this density is too rough, or computed "
+            f"too coarsely, for {marginal.infidelity:g}. Allow {8 * chain.error:.0e} or more, or "
+            f"use at most {limits.TABLE_BITS} bits."
+        )
+    steps = list(clearing_steps(chain.cores, _CIRCUIT_SHARE * room**2, fit=fit))
+    circuit = preparing_circuit(steps)
+    reached = (math.sqrt(sum(step.loss for step in steps)) + math.sqrt(chain.error)) ** 2
+    if reached > marginal.infidelity:
+        return None
+    if has_tree and circuit.num_nonlocal_gates() >= marginal.size - marginal.bits - 1:
+        return None
+    return _Loader(circuit, reached)

@@ -1,0 +1,1 @@
+"""Short circuits for smooth distributions. `qpn.circuits.loader` is the way in."""
