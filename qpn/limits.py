@@ -13,3 +13,7 @@ TABLE_BITS = 20
 COPIES = 10**9
 # One batch of shots holds at most this many measured bits.
 BATCH_BITS = 2**31
+FORMULA_VARIABLES = 16_384
+FORMULA_LITERALS = 2**21
+# The emulator draws from a decision diagram of a formula, which has at most this many nodes.
+DIAGRAM_NODES = 2**19

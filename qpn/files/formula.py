@@ -1,0 +1,76 @@
+"""Reading a formula, and the probabilities of its variables."""
+
+import re
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from qpn.errors import InputError
+from qpn.files import dimacs, pla
+from qpn.files.formula_expression import from_sympy, parse_expression
+from qpn.files.text import FilePath, blaming, read_text
+from qpn.model.formula import Formula
+
+_ENDINGS = (".dnf", ".dimacs", ".cnf", ".pla", ".expr")
+
+
+def is_formula_file(path: FilePath) -> bool:
+    """Whether the name of a file marks it as a formula."""
+    return Path(path).suffix.lower() in _ENDINGS
+
+
+def load_dnf(source: Any, *, output: int | str | None = None) -> Formula:
+    """A formula from a SymPy expression, or from a DIMACS, PLA or expression file.
+
+    A file's header tells its format. `output` picks one of a PLA's outputs, by its name or its
+    number from 1. In an expression, x1, x2, ... keep their numbers and other names are sorted.
+    """
+    if isinstance(source, Formula):
+        return source
+    if not isinstance(source, str | PathLike):
+        if not hasattr(source, "free_symbols"):
+            raise InputError(
+                f"cannot read a formula from a {type(source).__name__}. Give a path, a SymPy "
+                "expression or a qpn.Formula."
+            )
+        return from_sympy(source)
+    text, ending = read_text(source), Path(source).suffix.lower()
+    with blaming(source):
+        is_dimacs = dimacs.HEADER.search(text)
+        if pla.HEADER.search(text) or (ending == ".pla" and not is_dimacs):
+            return pla.parse_pla(text, output)
+        if output not in (None, 1, "1"):
+            raise InputError(f"has no output {output!r}: only a PLA has several. Leave it out.")
+        if is_dimacs or (ending in (".dnf", ".dimacs", ".cnf") and not re.search("[&|~^]", text)):
+            return dimacs.parse_dimacs(text)
+        return parse_expression(text)
+
+
+def read_probabilities(source: str) -> list[float]:
+    """Probabilities as typed on the command line: numbers with commas, or a file of numbers."""
+    if re.fullmatch(r"[-+\d\s.,;eE%/]+", source) and re.search(r"\d", source):
+        with blaming("probabilities"):
+            return _numbers(source)
+    text = read_text(source)
+    with blaming(source):
+        return _numbers(text)
+
+
+def _numbers(text: str) -> list[float]:
+    values: list[float] = []
+    for number, whole in enumerate(text.split("\n"), 1):
+        line = whole.partition("#")[0].strip()
+        if not values and not re.match(r"""["'\[\s]*[-+.\d]|(?i:nan|inf)\b""", line):
+            continue  # A title, or a column's heading.
+        if "." not in text and re.search(r"0,(\d\d|[2-9])", line):
+            raise InputError(f"line {number}: write a decimal point, not a comma.")
+        for word in re.findall(r"""[^\s,;"'\[\]]+""", line):
+            try:
+                values.append(float(word[:-1]) / 100 if word.endswith("%") else float(word))
+            except ValueError:
+                raise InputError(
+                    f"line {number}: {word[:20]!r} is not a number. Write decimals, such as 0.25."
+                ) from None
+    if not values:
+        raise InputError("holds no number. Write one probability for each variable.")
+    return values
