@@ -40,6 +40,22 @@ def hoeffding_error(shots: int, failure: float, span: float) -> float:
     return span * math.sqrt(math.log(2 / failure) / (2 * shots))
 
 
+def chernoff_interval(mean: float, shots: int, failure: float) -> tuple[float, float]:
+    """A confidence interval for the mean of values from 0 to 1, from Chernoff's bound.
+
+    It is never wider than Hoeffding's, and is far narrower near 0 and 1.
+    """
+    mean, allowance = min(1.0, max(0.0, mean)), math.log(2 / failure) / shots
+
+    def excess(other: float) -> float:
+        return special.rel_entr([mean, 1 - mean], [other, 1 - other]).sum() - allowance
+
+    low = optimize.brentq(excess, 1e-15, mean) if mean > 1e-15 and excess(1e-15) > 0 else 0.0
+    top = 1 - 1e-15
+    high = optimize.brentq(excess, mean, top) if mean < top and excess(top) > 0 else 1.0
+    return float(low), float(high)
+
+
 def upper_bound(values: Floats, ceiling: float, confidence: float = CONFIDENCE) -> float:
     """An upper confidence bound on the mean of independent values from 0 to `ceiling`.
 

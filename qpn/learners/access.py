@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from qpn.analysis.verification import PeriodTrial
 from qpn.model.arrays import Floats
+from qpn.model.observables import Answer, Observable
 from qpn.model.readouts import Readout, Shots
 from qpn.model.series import Neuron
 from qpn.model.setting import Setting
@@ -23,8 +25,37 @@ class NeuronAccess(Protocol):
     def sample(self, requests: Sequence[tuple[Readout, int]]) -> list[Shots]:
         """Spend the given number of copies on each readout, in one round trip."""
 
+    def query_all(self, observables: Sequence[Observable], tolerance: float) -> list[Answer]:
+        """Quantum statistical queries, in at most one round trip."""
+
+    def query_cost(self, observables: Sequence[Observable], tolerance: float) -> int:
+        """The copies that those queries would spend."""
+
     def draw_examples(self, count: int) -> tuple[Floats, Floats]:
         """Classical examples: x of shape (count, dimension), and g(x)."""
+
+    def exact_gradient(self, neuron: Neuron, noise: float = 0.0) -> tuple[float, Floats]:
+        """The true loss of `neuron` and its gradient, each entry with Gaussian noise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The Fourier outcomes of one coordinate, as signed positions in bins, with their weights."""
+
+    positions: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The weights as shots alone give them, with their standard errors and the evidence."""
+
+    weights: Floats
+    errors: Floats
+    trusted: bool
+    """Whether the shots showed any periodic signal. If not, `weights` is a blind guess."""
+    spectra: tuple[Spectrum, ...] = ()
+    trials: tuple[PeriodTrial, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +66,5 @@ class Learned:
     gradient_steps: int = 0
     notes: tuple[str, ...] = field(default=())
     """Sentences for the user, such as why the learner gave up."""
+    estimate: Estimate | None = None
+    """What the quantum stage found before any example was drawn."""

@@ -51,7 +51,7 @@ class Marginal(ABC):
 
     def coarse_probabilities(self, bits: int) -> Floats:
         """The same shape on 2**bits evenly spaced points of the grid."""
-        indices = (np.arange(1 << bits) - (1 << bits) // 2) * 2.0 ** (self.bits - bits)
+        indices = (np.arange(1 << bits, dtype=float) - (1 << bits) // 2) * 2.0 ** (self.bits - bits)
         return normalised(self.log_weights(indices))
 
     @cached_property

@@ -55,6 +55,14 @@ class Series:
         """sum |c_h|, which bounds the size of the series everywhere."""
         return sum(map(abs, self.exponentials.values()))
 
+    @property
+    def ceiling(self) -> float:
+        """A tighter bound than `norm`: the largest size on a grid, plus the most between points."""
+        points = 256 * len(self.beta)
+        slope = sum(2 * np.pi * abs(h * c) for h, c in self.exponentials.items())
+        largest = np.abs(self(np.arange(points, dtype=float) / points)).max()
+        return float(min(self.norm, largest + slope / (2 * points)))
+
 
 @dataclass(frozen=True)
 class Neuron:

@@ -51,4 +51,4 @@ class Setting:
 
     def points(self, registers: Integers) -> Floats:
         """The points x that register values stand for."""
-        return (registers - self.size // 2) * self.step
+        return np.multiply(registers - self.size // 2, self.step, dtype=float)

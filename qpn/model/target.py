@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from qpn import limits
 from qpn.model.arrays import Floats
 from qpn.model.schema import Count, KeyFault, Number, Numbers, Section, choose
-from qpn.model.series import Series
+from qpn.model.series import Neuron, Series
 
 # Lets people type 0.333 three times. Such a beta is rescaled to sum to 1 exactly.
 _TYPING_SLACK = 2e-3
@@ -87,6 +87,13 @@ class Target(Section):
         scale = sum(map(abs, self.beta)) if self._has_cosines_only else 1.0
         beta, sines = zip(*zip_longest(self.beta, self.sines, fillvalue=0.0), strict=True)
         return Series(tuple(term / scale for term in beta), sines, self.constant)
+
+    @cached_property
+    def neuron(self) -> Neuron:
+        """The target as a `Neuron`. An infinite series is cut after the most harmonics allowed."""
+        return Neuron(
+            self.weights, self.series or Series.of_function(self.activate, limits.HARMONICS)
+        )
 
     def activate(self, phases: Floats) -> Floats:
         """The activation at `phases`, in cycles."""

@@ -48,6 +48,13 @@ class Oracle:
                 f"{self.budget:,} are left. Raise the number of copies."
             )
 
+    def _check_batch_size(self, bits: int) -> None:
+        if bits > limits.BATCH_BITS:
+            raise TooLargeError(
+                f"one batch would measure {bits:,} bits, past the limit of {limits.BATCH_BITS:,}. "
+                "Ask for fewer copies, fewer label bits or a wider tolerance."
+            )
+
     def _run(self, requests: Sequence[Request]) -> list[Booleans]:
         """Spend one copy on each shot, in one round trip to the backend."""
         if not requests:
@@ -55,11 +62,7 @@ class Oracle:
         shots = sum(request.shots for request in requests)
         self._afford(shots)
         shapes = [(request.shots, request.experiment.num_bits) for request in requests]
-        if sum(rows * columns for rows, columns in shapes) > limits.BATCH_BITS:
-            raise TooLargeError(
-                f"{shots:,} shots at once would pass the limit of {limits.BATCH_BITS:,} measured "
-                "bits. Ask for fewer copies or a wider tolerance."
-            )
+        self._check_batch_size(sum(rows * columns for rows, columns in shapes))
         batch = Batch(tuple(requests), self._stream(_SHOT_STREAM, self._batches), self._batches)
         outcomes = self._backend.run(batch)
         self._batches += 1

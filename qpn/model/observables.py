@@ -1,0 +1,134 @@
+"""The observables of quantum statistical queries (Definition 1). Each has norm at most 1."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpn.model.arrays import Floats, Integers
+from qpn.model.readouts import FourierReadout, Readout, ShiftReadout, Shots, Window
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An estimate of an expectation value. The truth is within `error` of it."""
+
+    value: float
+    error: float
+
+
+class Observable(ABC):
+    """An operator that is diagonal in the basis that its readout measures."""
+
+    @property
+    @abstractmethod
+    def readout(self) -> Readout: ...
+
+    @abstractmethod
+    def eigenvalues(self, shots: Shots) -> Floats:
+        """The value that each shot measured."""
+
+    @property
+    def spectrum(self) -> tuple[float, float]:
+        """Bounds on the eigenvalues."""
+        return -1.0, 1.0
+
+    @property
+    def family(self) -> int:
+        """How many observables of this kind share the readout. One batch answers all of them."""
+        return 1
+
+
+class Projector(Observable):
+    """An observable with the eigenvalues 0 and 1."""
+
+    @property
+    def spectrum(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+
+@dataclass(frozen=True)
+class InnerProduct(Observable):
+    """The Hermitian part of (D.50), over its norm.
+
+    Its mean is C(shift) = E[g(x) g(x + shift e_k)] for the amplitude label. For the register
+    label it is the same of h, divided by `filter_norm`.
+    """
+
+    coordinate: int
+    shift: int
+
+    @property
+    def readout(self) -> Readout:
+        return ShiftReadout(self.coordinate, self.shift)
+
+    def eigenvalues(self, shots: Shots) -> Floats:
+        return shots.kept * (1.0 - 2.0 * shots.outcomes[:, 0])
+
+
+@dataclass(frozen=True)
+class FrequencyBand(Projector):
+    """Projects on a kept label and a Fourier outcome y with low <= |y| < high."""
+
+    window: Window
+    low: int
+    high: int
+
+    @property
+    def readout(self) -> Readout:
+        return FourierReadout((self.window,))
+
+    @property
+    def family(self) -> int:
+        return ((1 << self.window.bits) // 2 + 2) ** 2 // 2
+
+    def eigenvalues(self, shots: Shots) -> Floats:
+        sizes = np.abs(signed(shots.outcomes[:, 0], self.window.bits))
+        return 1.0 * (shots.kept & (self.low <= sizes) & (sizes < self.high))
+
+
+@dataclass(frozen=True)
+class SignProduct(Projector):
+    """Projects on a kept label and two Fourier outcomes whose product has the given sign."""
+
+    windows: tuple[Window, Window]
+    sign: int
+
+    @property
+    def readout(self) -> Readout:
+        return FourierReadout(self.windows)
+
+    @property
+    def family(self) -> int:
+        return 2
+
+    def eigenvalues(self, shots: Shots) -> Floats:
+        signs = np.ones(len(shots.kept), dtype=np.int64)
+        for outcomes, window in zip(shots.outcomes.T, self.windows, strict=True):
+            # The outcome q/2 is its own negative, so like 0 it has no sign.
+            signs *= np.sign(signed(outcomes, window.bits)) * (2 * outcomes != 1 << window.bits)
+        return 1.0 * (shots.kept & (signs == self.sign))
+
+
+@dataclass(frozen=True)
+class Reflection(Observable):
+    """2 P - 1. It fills the norm that a query allows, so it halves the error on P."""
+
+    projector: Projector
+
+    @property
+    def readout(self) -> Readout:
+        return self.projector.readout
+
+    @property
+    def family(self) -> int:
+        return self.projector.family
+
+    def eigenvalues(self, shots: Shots) -> Floats:
+        return 2 * self.projector.eigenvalues(shots) - 1
+
+
+def signed(outcomes: Integers, bits: int) -> Integers:
+    """Fourier outcomes as frequencies: those from q/2 up are negative."""
+    half = 1 << (bits - 1)
+    return (outcomes + half) % (2 * half) - half

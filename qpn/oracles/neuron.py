@@ -1,0 +1,166 @@
+"""The oracle of a periodic-neuron problem."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from qpn.analysis.bounds import Check, check_loss
+from qpn.analysis.population import loss_and_gradient
+from qpn.backends.emulator import outcome_probabilities
+from qpn.backends.registry import BackendLike
+from qpn.circuits.neuron_experiment import NeuronExperiment
+from qpn.errors import InputError
+from qpn.model.arrays import Floats, Integers
+from qpn.model.encoding import example_state, target_on_grid
+from qpn.model.labels import register_values
+from qpn.model.marginals import draw_registers
+from qpn.model.observables import Answer, Observable
+from qpn.model.problem import Problem
+from qpn.model.readouts import Readout
+from qpn.model.series import Neuron
+from qpn.model.states import ArithmeticState, SeriesState
+from qpn.model.target import Target
+from qpn.oracles.queries import ShotAnswers, WorstCaseAnswers
+from qpn.oracles.slicing import Part, is_worth_slicing, slices
+from qpn.oracles.states import StateOracle
+
+_CHECK_CHUNK_VALUES = 1 << 22
+
+
+class NeuronOracle(StateOracle):
+    """Gives Fourier samples, statistical queries and classical examples, and counts all three.
+
+    Args:
+        problem: Its target stays inside the oracle.
+        backend: Where the circuits run.
+        seed: The same seed gives the same answers.
+        budget: The most copies that may be spent.
+        failure_probability: The chance that a batch of shots puts any query's answer outside its
+            error bar.
+        worst_case: "up", "down" or "random". Queries are then answered without shots, by the
+            exact expectation moved that way by the whole tolerance.
+        classical: Count examples and queries against the budget, in place of copies.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        backend: BackendLike = "aer",
+        *,
+        seed: int | None = None,
+        budget: int | None = None,
+        failure_probability: float = 0.01,
+        worst_case: str | None = None,
+        classical: bool = False,
+    ) -> None:
+        super().__init__(example_state(problem), backend, seed=seed, budget=budget)
+        if not 0 < failure_probability < 1:
+            raise InputError("failure_probability must lie between 0 and 1.")
+        self.setting = problem.setting
+        self.used_whole_state = False
+        """Whether any circuit held the whole state, and so any approximation that is in it."""
+        self._problem, self._classical = problem, classical
+        self._target, self._label_bound = target_on_grid(problem)
+        self._answers: ShotAnswers | WorstCaseAnswers = ShotAnswers(
+            self.sample, failure_probability
+        )
+        if worst_case is not None:
+            self._answers = WorstCaseAnswers(self._probabilities, worst_case, self._preparation_rng)
+
+    @property
+    def remaining(self) -> int | None:
+        if self._classical and self.budget is not None:
+            return self.budget - self.examples - self.queries
+        return super().remaining
+
+    def query(self, observable: Observable, tolerance: float) -> Answer:
+        """Estimate an expectation value to within `tolerance`."""
+        return self.query_all([observable], tolerance)[0]
+
+    def query_all(self, observables: Sequence[Observable], tolerance: float) -> list[Answer]:
+        """Several queries, in at most one round trip."""
+        if not 0 < tolerance < math.inf:
+            raise InputError(f"tolerance must be positive, not {tolerance}.")
+        answers = self._answers.answer(observables, tolerance)
+        self.queries += len(observables)
+        return answers
+
+    def query_cost(self, observables: Sequence[Observable], tolerance: float) -> int:
+        """The copies that `query_all` would spend."""
+        return sum(self._answers.shots_needed(observables, tolerance).values())
+
+    def draw_examples(self, count: int) -> tuple[Floats, Floats]:
+        """Classical examples: x of shape (count, dimension), and g(x)."""
+        if self._classical:
+            self._afford(count)
+        self.examples += count
+        return self._draw(count, self._example_rng)
+
+    def exact_gradient(self, neuron: Neuron, noise: float = 0.0) -> tuple[float, Floats]:
+        """The true loss of `neuron` and its gradient, each entry with Gaussian noise."""
+        target = self._problem.target
+        if not isinstance(target, Target):
+            raise InputError("exact gradients need a periodic neuron as the target. Sample them.")
+        if self._classical:
+            self._afford(1)
+        self.queries += 1
+        loss, gradient = loss_and_gradient(self.setting, target.neuron, neuron)
+        errors = self._example_rng.normal(0, noise, len(gradient) + 1)
+        return loss + errors[0], gradient + errors[1:]
+
+    def check(self, neuron: Neuron, epsilon: float) -> Check:
+        """The final check of a hypothesis, on examples that no learner has seen."""
+
+        def fresh_losses(count: int) -> Floats:
+            self.check_examples += count
+            chunk = max(1, _CHECK_CHUNK_VALUES // self.setting.dimension)
+            sizes = np.diff([*range(0, count, chunk), count])
+            drawn = (self._draw(size, self._check_rng) for size in sizes)
+            return np.concatenate([(neuron(x) - y) ** 2 for x, y in drawn])
+
+        reach = self._label_bound + self._problem.label.noise + neuron.series.ceiling
+        return check_loss(fresh_losses, reach**2, epsilon)
+
+    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        registers = draw_registers(self.setting.marginals, count, rng)
+        noise = self._problem.label.noise * rng.uniform(-1, 1, count)
+        return self.setting.points(registers), self._target(registers) + noise
+
+    def _split(self, readout: Readout, shots: int) -> list[Part]:
+        if is_worth_slicing(self._state, readout):
+            return slices(self._state, self._labels, readout, shots, self._preparation_rng)
+        self.used_whole_state = True
+        if self._problem.label.noise:
+            return self._noisy_parts(readout, shots)
+        return super()._split(readout, shots)
+
+    def _labels(self, registers: Integers) -> Integers:
+        """A slice is small enough for a table, so it is exact unless phase_bits was set."""
+        if self._problem.label.phase_bits and isinstance(self._state, ArithmeticState):
+            self.used_whole_state = True
+            return self._state.labels(registers)
+        values = self._target(registers) / self._label_bound
+        return register_values(values, self.setting.label_bits or 1)
+
+    def _noisy_parts(self, readout: Readout, shots: int) -> list[Part]:
+        """Copies with the amplitude (g(x) + e_x) / (1 + noise), where each e_x is independent.
+
+        Averaged over e, the kept state is a mixture of the clean one and a fully dephased one.
+        A plane wave of uniformly random frequency is such a dephased state.
+        """
+        noise, rng = self._problem.label.noise / self._label_bound, self._preparation_rng
+        clean = rng.random(shots) < (1 + noise) ** -2
+        wave = {1: complex(math.sqrt(noise / (3 * (2 + noise))))}
+        parts = [(NeuronExperiment(self._state, readout), np.flatnonzero(clean))]
+        for row in np.flatnonzero(~clean):
+            state = SeriesState(self.setting.marginals, rng.random(self.setting.dimension), wave)
+            parts.append((NeuronExperiment(state, readout), np.array([row])))
+        return [part for part in parts if len(part[1])]
+
+    def _probabilities(self, readout: Readout) -> Floats:
+        self._check(readout)
+        if self._problem.label.noise:
+            raise InputError("label.noise: worst-case answers are for clean labels. Remove it.")
+        self.used_whole_state = True
+        return outcome_probabilities(NeuronExperiment(self._state, readout))
