@@ -1,0 +1,59 @@
+"""Writing a circuit to a file: QPY, OpenQASM 3 or a drawing."""
+
+from pathlib import Path
+
+from qiskit import QuantumCircuit, qasm3, qpy, transpile
+
+from qpn.errors import InputError
+from qpn.files.text import FilePath
+from qpn.storage import atomic_writer, write_text
+
+_DRAWINGS = ("svg", "png")
+_FORMATS = ("qpy", "qasm", *_DRAWINGS)
+# From stdgates.inc, which every reader of OpenQASM 3 knows, phases included.
+_QASM_GATES = [
+    *("h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "rx", "ry", "rz", "p"),
+    *("cx", "cy", "cz", "cp", "crx", "cry", "crz", "swap", "ccx", "measure", "reset", "if_else"),
+]
+
+
+def export_format(path: FilePath) -> str:
+    """The format that a file's ending names."""
+    ending = Path(path).suffix.lower().lstrip(".")
+    if ending not in _FORMATS:
+        raise InputError(f"{path}: end the name of a circuit's file in .qpy, .qasm, .svg or .png.")
+    return ending
+
+
+def export_circuit(circuit: QuantumCircuit, path: FilePath, *, decompose: int = 0) -> None:
+    """Write `circuit` atomically, in the format that the file's ending names.
+
+    A `.qpy` or `.qasm` file loads back as the same operator, global phase included. A `.svg` or
+    `.png` drawing shows the circuit's blocks, opened `decompose` levels deep.
+    """
+    ending = export_format(path)
+    if ending == "qasm":
+        write_text(Path(path), qasm_text(circuit))
+        return
+    with atomic_writer(Path(path)) as stream:
+        if ending == "qpy":
+            qpy.dump(circuit.decompose(reps=decompose), stream)
+        else:
+            from qpn.circuits.drawing import draw_circuit  # Matplotlib is slow to import.
+
+            figure = draw_circuit(circuit, decompose=decompose)
+            figure.savefig(stream, format=ending, dpi=100, bbox_inches="tight")
+
+
+def qasm_text(circuit: QuantumCircuit) -> str:
+    """An OpenQASM 3 program in standard gates.
+
+    Qiskit's writer drops the global phase of a circuit and of each gate that it defines. So the
+    blocks are opened first, which gathers those phases into one.
+    """
+    flat = transpile(
+        circuit, basis_gates=_QASM_GATES, optimization_level=0, qubits_initially_zero=False
+    )
+    # With constants, an angle within 1e-9 of a fraction of pi would be rounded to it.
+    text = qasm3.dumps(flat, disable_constants=True)
+    return f"{text}gphase({flat.global_phase});\n" if flat.global_phase else text

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit, QuantumRegister, qasm3, qpy
+from qiskit.circuit.library import DiagonalGate, GlobalPhaseGate, UCRYGate
+from qiskit.quantum_info import Operator, Statevector
+from scipy import stats
+
+from qpn.circuits.drawing import draw_circuit
+from qpn.circuits.export import export_circuit
+from qpn.circuits.loader import LoaderGate
+from qpn.errors import InputError, TooLargeError
+from qpn.model.marginals import DensityMarginal
+
+
+def reloaded(circuit, path):
+    export_circuit(circuit, path)
+    if path.suffix == ".qasm":
+        return qasm3.load(str(path))
+    with path.open("rb") as stream:
+        return qpy.load(stream)[0]
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.axes[0].texts]
+
+
+@pytest.mark.parametrize("name", ["c.qpy", "c.qasm"])
+def test_the_operator_and_its_phase_survive(tmp_path, name):
+    phased = QuantumCircuit(1, global_phase=0.3)
+    phased.rz(np.pi / 2 + 3e-10, 0)
+    circuit = QuantumCircuit(QuantumRegister(4, "x0"), global_phase=0.2)
+    for scale in (2, 5):
+        circuit.append(LoaderGate(DensityMarginal(4, 1.0, stats.norm(scale=scale))), range(4))
+    circuit.append(phased.to_gate(), [1])
+    circuit.append(GlobalPhaseGate(0.4), [])
+    circuit.append(DiagonalGate(np.exp(1j * np.arange(4) ** 2)), [0, 2])
+    circuit.append(UCRYGate([0.1, 0.7]), [3, 1])
+    circuit.mcx([0, 1, 2], 3)
+    loaded = reloaded(circuit, tmp_path / name)
+    assert np.abs(Operator(loaded).data - Operator(circuit).data).max() < 1e-12
+    assert loaded.qregs == circuit.qregs
+
+
+@pytest.mark.parametrize("name", ["c.qpy", "c.qasm"])
+def test_a_reloaded_phase_shows_in_a_hadamard_test(tmp_path, name):
+    unitary = reloaded(QuantumCircuit(1, global_phase=0.7), tmp_path / name)
+    test = QuantumCircuit(2)
+    test.h(0)
+    test.append(unitary.to_gate().control(), [0, 1])
+    state = Statevector(test).data
+    assert 2 * state[0].conjugate() * state[1] == pytest.approx(np.exp(0.7j))
+
+
+def test_a_bad_ending_or_a_failed_drawing_leaves_the_old_file(tmp_path):
+    circuit = QuantumCircuit(1)
+    with pytest.raises(InputError, match=r"\.qpy, \.qasm"):
+        export_circuit(circuit, tmp_path / "c.txt")
+    long = QuantumCircuit(1)
+    long.h([0] * 3000)
+    circuit.append(long.to_gate(), [0])
+    path = tmp_path / "c.PNG"
+    export_circuit(circuit, path)
+    before = path.read_bytes()
+    with pytest.raises(TooLargeError, match="3,000 gates"):
+        export_circuit(circuit, path, decompose=1)
+    assert before.startswith(b"\x89PNG")
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_wide_circuit_is_drawn_by_register():
+    registers = [QuantumRegister(8, f"x{k}") for k in range(500)]
+    circuit = QuantumCircuit(*registers)
+    gate = LoaderGate(DensityMarginal(8))
+    for register in registers:
+        circuit.append(gate, register)
+    circuit.measure_all()
+    shown = texts(draw_circuit(circuit))
+    assert shown.count("load") == 5
+    assert any("x3..x498" in text for text in shown)
