@@ -1,0 +1,180 @@
+"""The label qubits' amplitudes, as functions of an accumulator's total."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import lru_cache
+
+import numpy as np
+
+from qpn.backends.emulator.accumulator import Accumulator, Words
+from qpn.backends.emulator.drawing import draw_from_rows, power
+from qpn.model.arrays import Complexes, Floats, Integers
+from qpn.model.labels import filter_norm
+from qpn.model.states import ArithmeticState, ExampleState, SeriesState, TableState
+
+# Up to this width a filter is the circuit's own matrix.
+_MATRIX_BITS = 8
+# Rounding a frequency to 64 bits moves a phase by under 2**-40 turns in a register this wide.
+_NARROW_BITS = 24
+
+
+class Label(ABC):
+    """Methods that take outcomes and totals broadcast them against each other."""
+
+    accumulator: Accumulator
+    outcomes: int
+    """How many outcomes there are. Outcome 0 keeps the shot."""
+
+    @abstractmethod
+    def amplitudes(self, outcomes: Integers, totals: Words) -> Complexes | Floats:
+        """The amplitude of an outcome, on inputs with the given total."""
+
+    def draw(self, totals: Words, rng: np.random.Generator) -> Integers:
+        """An outcome for each total."""
+        amplitudes = self.amplitudes(np.arange(self.outcomes), totals[:, None])
+        return draw_from_rows(power(amplitudes), rng)
+
+    def reported(self, outcomes: Integers) -> Integers:
+        """The values that the label's classical bits take."""
+        return outcomes
+
+
+class SeriesLabel(Label):
+    """Outcome l has the amplitude sum_j matrix[l, j] exp(2 pi i harmonics[j] total)."""
+
+    def __init__(self, state: SeriesState) -> None:
+        widths = [marginal.bits for marginal in state.marginals]
+        bits = 64 if max(widths) <= _NARROW_BITS else 128
+        increments = [round(math.ldexp(f, bits)) for f in state.frequencies.tolist()]
+        offset = -sum(i << width - 1 for i, width in zip(increments, widths, strict=True))
+        self.accumulator = Accumulator(increments, offset, bits)
+        self.harmonics, self.matrix = series_label(state)
+        self.outcomes = len(self.matrix)
+
+    def waves(self, totals: Words) -> Complexes:
+        """The phase factor of each harmonic, along a new last axis."""
+        return np.exp(2j * np.pi * self.accumulator.turns(totals)[..., None] * self.harmonics)
+
+    def amplitudes(self, outcomes: Integers, totals: Words) -> Complexes:
+        waves = self.waves(totals & self.accumulator.mask)
+        return np.einsum("...j,...j", self.matrix[outcomes], waves)
+
+
+class LookupLabel(Label):
+    """A label read from `values` at the accumulator's top bits."""
+
+    def __init__(self, state: TableState | ArithmeticState) -> None:
+        if isinstance(state, TableState):
+            self.values = state.values.ravel()
+            widths = [marginal.bits for marginal in state.marginals]
+            strides = [1 << sum(widths[k + 1 :]) for k in range(len(widths))]
+            self.accumulator = Accumulator(strides, 0, sum(widths))
+        else:
+            self.values = state.lookup
+            self.accumulator = Accumulator(state.increments, state.offset, state.phase_bits)
+        self.table_bits = self.values.size.bit_length() - 1
+
+    @abstractmethod
+    def entries(self, outcomes: Integers, values: Integers | Floats) -> Complexes | Floats:
+        """The amplitude of an outcome, on inputs with the given label value."""
+
+    def values_at(self, totals: Words) -> Integers:
+        return self.values[self.accumulator.addresses(totals, self.table_bits)]
+
+    def amplitudes(self, outcomes: Integers, totals: Words) -> Complexes | Floats:
+        return self.entries(outcomes, self.values_at(totals))
+
+
+class AmplitudeLabel(LookupLabel):
+    """One qubit, which reads 0 with amplitude g."""
+
+    outcomes = 2
+
+    def entries(self, outcomes: Integers, values: Integers | Floats) -> Floats:
+        return np.where(outcomes, np.sqrt(1.0 - values**2), values)
+
+
+class MatrixLabel(LookupLabel):
+    """A register, measured after the unitary `matrix`."""
+
+    def __init__(self, state: TableState | ArithmeticState, matrix: Floats) -> None:
+        super().__init__(state)
+        self.matrix = matrix
+        self.outcomes = len(matrix)
+
+    def entries(self, outcomes: Integers, values: Integers | Floats) -> Floats:
+        return self.matrix[outcomes, values]
+
+    def draw(self, totals: Words, rng: np.random.Generator) -> Integers:
+        return draw_from_rows(power(self.matrix.T), rng, self.values_at(totals))
+
+
+class WideLabel(LookupLabel):
+    """A register too wide for a matrix, of which only "kept" or "discarded" is reported.
+
+    Outcome 0 projects on the filter's vector v. Outcome 1 + u is the complementary projection
+    followed by a measurement that reads u, which leaves the other outcomes' statistics alone.
+    """
+
+    def __init__(self, state: TableState | ArithmeticState, label_bits: int) -> None:
+        super().__init__(state)
+        self.outcomes = 1 + (1 << label_bits)
+        self._half = 1 << label_bits - 1
+        self._norm = math.sqrt(filter_norm(label_bits))
+
+    def _filter(self, values: Integers | Floats) -> Floats:
+        return (values - self._half) / self._norm
+
+    def entries(self, outcomes: Integers, values: Integers | Floats) -> Floats:
+        kept = self._filter(values)
+        discarded = (outcomes - 1 == values) - self._filter(outcomes - 1) * kept
+        return np.where(outcomes, discarded, kept)
+
+    def draw(self, totals: Words, rng: np.random.Generator) -> Integers:
+        values = self.values_at(totals)
+        share, chance = self._filter(values) ** 2, rng.random(len(values))
+        outcomes = np.where(chance < share, 0, 1 + values)
+        # The rest of the time u is another value, with a probability proportional to v_u**2.
+        pending = np.flatnonzero(chance >= share + (1 - share) ** 2)
+        while pending.size:
+            others = rng.integers(2 * self._half, size=pending.size)
+            good = rng.random(pending.size) < (others / self._half - 1) ** 2
+            good &= others != values[pending]
+            outcomes[pending[good]] = 1 + others[good]
+            pending = pending[~good]
+        return outcomes
+
+    def reported(self, outcomes: Integers) -> Integers:
+        return np.minimum(outcomes, 1)
+
+
+@lru_cache(maxsize=4)
+def label_of(state: ExampleState) -> Label:
+    """The label as it is measured. Tracing it out is the same as measuring and forgetting it."""
+    if isinstance(state, SeriesState):
+        return SeriesLabel(state)
+    if state.label_bits is None:
+        return AmplitudeLabel(state)
+    if state.label_bits <= _MATRIX_BITS:
+        return MatrixLabel(state, filter_matrix(state.label_bits))
+    return WideLabel(state, state.label_bits)
+
+
+def _completion(vector: Floats) -> Floats:
+    mirror = vector - np.eye(len(vector))[0]
+    return np.eye(len(vector)) - 2 * np.outer(mirror, mirror) / max(mirror @ mirror, 1e-300)
+
+
+@lru_cache
+def filter_matrix(label_bits: int) -> Floats:
+    from qpn.model.labels import filter_vector
+
+    return _completion(filter_vector(label_bits))
+
+
+def series_label(state: SeriesState) -> tuple[Integers, Complexes]:
+    harmonics, terms = list(state.coefficients), list(state.coefficients.values())
+    if (spare := (1 - sum(map(abs, terms))) / 2) > 1e-12:
+        harmonics, terms = [*harmonics, 0, 0], [*terms, spare, -spare]
+    roots = np.sqrt(np.abs(terms))
+    return np.array(harmonics), _completion(roots) * np.array(terms, dtype=complex) / roots

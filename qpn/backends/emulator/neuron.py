@@ -1,0 +1,129 @@
+"""Choosing how to draw the shots of a periodic neuron's experiment."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+import numpy as np
+
+from qpn import limits
+from qpn.backends.emulator.dense import draw_dense
+from qpn.backends.emulator.drawing import chunks, draw_indices
+from qpn.backends.emulator.exact import grid_probabilities
+from qpn.backends.emulator.labels import SeriesLabel, label_of
+from qpn.backends.emulator.mixture import SAMPLING_ERROR, mixture_of
+from qpn.backends.emulator.plan import Plan, layout_of, plan_of
+from qpn.backends.emulator.series import draw_series
+from qpn.backends.emulator.shift import draw_shift
+from qpn.backends.emulator.stepwise import draw_stepwise, stepwise_work
+from qpn.circuits.neuron_experiment import NeuronExperiment
+from qpn.errors import TooLargeError
+from qpn.model.arrays import Booleans, Floats, Integers
+from qpn.model.readouts import FourierReadout, ShiftReadout
+from qpn.model.states import TableState
+
+# A state this small is cheaper to transform whole than shot by shot.
+_SMALL_STATE = 1 << 13
+_VALUES_AT_ONCE = 1 << 18
+# An exact method that transforms this few entries costs less than a bound on the mixture's error.
+_LITTLE_WORK = 1 << 18
+
+WIDE_SAMPLING_ERROR = 1e-3
+"""What is allowed in place of `SAMPLING_ERROR` when registers are too wide for an exact method."""
+
+Method = Callable[[Floats, np.random.Generator], tuple[Integers, Integers]]
+"""From each shot's dithers to the windows' outcomes and the label's."""
+
+
+def family_of(experiment: NeuronExperiment) -> Hashable:
+    """Equal for experiments that differ only in their dither, which are drawn together."""
+    readout = experiment.readout
+    if isinstance(readout, ShiftReadout):
+        return experiment.state, readout
+    return experiment.state, layout_of(readout), readout.filtered
+
+
+def draw_family(
+    experiments: Sequence[NeuronExperiment], shots: Sequence[int], rng: np.random.Generator
+) -> list[Booleans]:
+    """The outcome bits of each experiment of a family."""
+    first = experiments[0]
+    state, readout = first.state, first.readout
+    widths = [marginal.bits for marginal in state.marginals]
+    if max(widths) > limits.LEARNABLE_COORDINATE_BITS:
+        raise TooLargeError(
+            f"inputs.bits: the emulator takes at most {limits.LEARNABLE_COORDINATE_BITS} bits a "
+            f"coordinate, not {max(widths)}. Use fewer bits."
+        )
+    label = label_of(state)
+    if label.outcomes << sum(widths) <= _SMALL_STATE:
+        return [_draw_small(*request, rng) for request in zip(experiments, shots, strict=True)]
+
+    bits = np.empty((sum(shots), first.num_bits), dtype=bool)
+    if isinstance(readout, FourierReadout):
+        method = choose_method(plan_of(state, layout_of(readout)), len(bits), len(shots))
+        dithers = np.array([_dithers(experiment) for experiment in experiments], dtype=float)
+        settings = np.repeat(np.arange(len(shots)), shots)
+    for part in chunks(len(bits), len(widths) + min(label.outcomes, 64), _VALUES_AT_ONCE):
+        if isinstance(readout, ShiftReadout):
+            outcomes, labels = draw_shift(state, readout, part.stop - part.start, rng)
+        else:
+            outcomes, labels = method(dithers[settings[part]], rng)
+        _encode(outcomes, first.outcome_widths, label.reported(labels), bits[part])
+    return np.split(bits, np.cumsum(shots)[:-1])
+
+
+def _dithers(experiment: NeuronExperiment) -> list[float]:
+    return [window.dither for window in getattr(experiment.readout, "windows", ())]
+
+
+def choose_method(plan: Plan, shots: int, settings: int) -> Method:
+    """The cheapest way to draw `shots` over so many dither `settings`, within the stated error."""
+    label, measured = plan.label, int(plan.bits.sum())
+    if isinstance(label, SeriesLabel):
+        return partial(draw_series, plan, label)
+    exact: list[tuple[int, Method]] = []
+    if measured <= limits.TABLE_BITS or isinstance(plan.state, TableState):
+        whole = measured == sum(marginal.bits for marginal in plan.state.marginals)
+        transforms = min(shots, settings * label.outcomes) if whole else shots
+        exact.append((transforms << measured, partial(draw_dense, plan)))
+    if isinstance(plan.state, TableState):
+        return exact[0][1]
+    if max(label.accumulator.bits, plan.bits.max()) <= limits.TABLE_BITS:
+        exact.append((shots * stepwise_work(plan), partial(draw_stepwise, plan)))
+    work, method = min(exact, key=lambda pair: pair[0], default=(math.inf, None))
+    if method and work <= _LITTLE_WORK:
+        return method
+    mixture = mixture_of(plan, label)
+    if mixture.error <= (SAMPLING_ERROR if method else WIDE_SAMPLING_ERROR):
+        return mixture.draw
+    if method:
+        return method
+    raise TooLargeError(
+        f"the emulator cannot draw {measured} measured bits of a register label with a "
+        f"{label.accumulator.bits}-bit accumulator: that is too wide to do exactly, and the bound "
+        f"on the overlap of its harmonics, {min(mixture.error, 1):.1g}, is above "
+        f"{WIDE_SAMPLING_ERROR:g}. Use the amplitude label, or make inputs.bits and "
+        f"label.phase_bits at most {limits.TABLE_BITS}."
+    )
+
+
+def _draw_small(experiment: NeuronExperiment, shots: int, rng: np.random.Generator) -> Booleans:
+    label = label_of(experiment.state)
+    outcomes = np.arange(label.outcomes)
+    weights = grid_probabilities(experiment.state, label, experiment.readout, outcomes)
+    # Reversed axes put the first window in a place's lowest bits, and the label in its highest.
+    places = draw_indices(weights.transpose(0, *range(weights.ndim - 1, 0, -1)), shots, rng)
+    labels, readings = np.divmod(places, weights[0].size)
+    places = readings + label.reported(labels) * weights[0].size
+    return places[:, None] >> np.arange(experiment.num_bits) & 1 == 1
+
+
+def _encode(outcomes: Integers, widths: list[int], labels: Integers, bits: Booleans) -> None:
+    """Write the little-endian bits of each column of `outcomes`, and then of `labels`."""
+    word = np.min_scalar_type((1 << max(widths)) - 1).newbyteorder("<")
+    unpacked = np.unpackbits(outcomes.astype(word).view(np.uint8), axis=1, bitorder="little")
+    if min(widths) < 8 * word.itemsize:
+        unpacked = unpacked[:, (np.arange(8 * word.itemsize) < np.c_[widths]).ravel()]
+    bits[:, : sum(widths)] = unpacked.view(bool)
+    bits[:, sum(widths) :] = labels[:, None] >> np.arange(bits.shape[1] - sum(widths)) & 1
