@@ -17,3 +17,11 @@ FORMULA_VARIABLES = 16_384
 FORMULA_LITERALS = 2**21
 # The emulator draws from a decision diagram of a formula, which has at most this many nodes.
 DIAGRAM_NODES = 2**19
+# Aer: the memory of one state, and the forecast time of one batch on one core.
+AER_BYTES = 4 * 2**30
+AER_SECONDS = 3600
+# Gates in one circuit for a device or a snapshot, before routing.
+DEVICE_GATES = 100_000
+LATTICE_DIMENSION = 64
+SWEEP_TASKS = 1_000_000
+SWEEP_FILE_BYTES = 2**30
