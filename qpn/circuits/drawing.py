@@ -27,7 +27,7 @@ def draw_circuit(circuit: QuantumCircuit, *, decompose: int = 0) -> Figure:
         if len(circuit) > _MOST_DECOMPOSED_GATES:
             raise TooLargeError(
                 f"decompose: that leaves {len(circuit):,} gates, and a drawing holds at most "
-                f"{_MOST_DECOMPOSED_GATES:,}. Decompose less, use a smaller problem, or write .qasm."
+                f"{_MOST_DECOMPOSED_GATES:,}. Decompose less, or use a smaller problem."
             )
     most_gates = _MOST_DECOMPOSED_GATES if decompose else _MOST_GATES
     fits = circuit.num_qubits <= _MOST_WIRES and len(circuit) <= most_gates

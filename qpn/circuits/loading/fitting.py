@@ -50,7 +50,7 @@ def _fit(state: Floats, length: int, allowance: float) -> QuantumCircuit | None:
     # Columns of very unequal length make narrow valleys, so the long ones start shortened.
     eased = state * np.minimum(1, _EASED_RANGE * math.sqrt(allowance) / sizes)
     angles, _ = _descend(ladder, eased, angles, allowance / 4, _EASED_STEPS)
-    angles, leaks = _descend(ladder, state, angles, allowance / 4, _FINAL_STEPS)
+    angles, leaks = _descend(ladder, state, angles, allowance / 100, _FINAL_STEPS)
     # The margin covers the columns that were too short to take part.
     return ladder.circuit(angles[leaks.argmin()]) if leaks.min() <= 0.98 * allowance else None
 
