@@ -7,6 +7,8 @@ COORDINATE_BITS = 128
 LEARNABLE_COORDINATE_BITS = 48
 LABEL_BITS = 32
 PHASE_BITS = 192
+# One register of a transform, shift or filter that is used alone.
+GATE_BITS = 256
 HARMONICS = 64
 # A table, or a dense vector of probabilities, has at most 2**TABLE_BITS entries.
 TABLE_BITS = 20

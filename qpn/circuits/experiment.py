@@ -33,6 +33,11 @@ class Experiment(ABC):
         """The number of outcome bits. They are the first classical bits, in every style."""
 
     @property
+    def entangled_qubits(self) -> int:
+        """A bound on the number of qubits that any gate joins to another."""
+        return self.num_qubits
+
+    @property
     def bond_dimension(self) -> int:
         """A bound on the bond dimension of a matrix-product state running the line style."""
         return 1 << self.num_qubits // 2

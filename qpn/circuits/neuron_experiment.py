@@ -1,25 +1,45 @@
 """One readout of one copy of a periodic neuron's example state."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
-from qiskit.circuit.library import DiagonalGate, UCRYGate
-from qiskit.synthesis import synth_qft_full
+from qiskit.circuit import ClassicalRegister, QuantumCircuit, QuantumRegister, Qubit
 
+from qpn.circuits.cost import Cost
+from qpn.circuits.example_state import (
+    by_coordinate,
+    inputs_cost,
+    label_gate,
+    state_registers,
+    write_state,
+)
 from qpn.circuits.experiment import Experiment, Style
+from qpn.circuits.fourier import FourierGate, Transform
+from qpn.circuits.gates import measure, place, put
+from qpn.circuits.hadamard_test import ShiftTestGate, shift_transform
+from qpn.circuits.label_filter import LabelFilterGate, native_filter
+from qpn.circuits.label_gate import LabelGate
+from qpn.circuits.shift import moved_bits
 from qpn.model.arrays import Booleans
-from qpn.model.readouts import Readout, ShiftReadout, Shots
-from qpn.model.states import ArithmeticState, ExampleState, SeriesState, TableState
-from qpn.model.labels import filter_vector
+from qpn.model.readouts import Readout, ShiftReadout, Shots, Window
+from qpn.model.states import ArithmeticState, ExampleState, TableState
 
 
 @dataclass(frozen=True, eq=False)
 class NeuronExperiment(Experiment):
-    """Its outcome bits are, little-endian: each window's y or the test bit, then the label."""
+    """Its outcome bits are, little-endian: each window's y or the test bit, then the label.
+
+    Their registers are `y0`, `y1`, ... or `test`, and then `flag`. The qubits are those of the
+    state and then a shift test's `probe`. The line style has one register, `line`, as they move.
+    """
 
     state: ExampleState
     readout: Readout
+    fourier_error: float = 0.0
+    """How far each window's transform may be from the exact one, in operator norm."""
 
     @property
     def outcome_widths(self) -> list[int]:
@@ -28,117 +48,82 @@ class NeuronExperiment(Experiment):
         return [window.bits for window in self.readout.windows]
 
     @property
-    def _label_qubits(self) -> int:
-        state = self.state
-        if isinstance(state, SeriesState):
-            return (len(state.coefficients) + 1).bit_length()
-        return state.label_bits or 1
-
-    @property
-    def _measures_label(self) -> bool:
-        return isinstance(self.readout, ShiftReadout) or self.readout.filtered
-
-    @property
     def num_qubits(self) -> int:
-        work = self.state.phase_bits if isinstance(self.state, ArithmeticState) else 0
-        inputs = sum(marginal.bits for marginal in self.state.marginals)
-        return inputs + self._label_qubits + work + isinstance(self.readout, ShiftReadout)
+        return self._label.num_qubits + isinstance(self.readout, ShiftReadout)
 
     @property
     def num_bits(self) -> int:
-        return sum(self.outcome_widths) + self._label_qubits * self._measures_label
+        return sum(self.outcome_widths) + self._label.label_bits * self._is_filtered
+
+    @property
+    def bond_dimension(self) -> int:
+        """Each harmonic is a product over the coordinates, so the bond does not grow with d."""
+        state = self.state
+        if isinstance(state, TableState):
+            return super().bond_dimension
+        widest = max(marginal.bits for marginal in state.marginals)
+        if isinstance(state, ArithmeticState):
+            harmonics, widest = 1 << state.phase_bits, max(widest, state.phase_bits)
+        else:
+            harmonics, widest = len(state.coefficients), max(widest, self._label.label_bits)
+        widest += isinstance(self.readout, ShiftReadout)
+        return min(max(harmonics, 1) << widest // 2, super().bond_dimension)
 
     def circuit(self, style: Style | None = None) -> QuantumCircuit:
-        state, readout = self.state, self.readout
-        xs = [QuantumRegister(m.bits, f"x{k}") for k, m in enumerate(state.marginals)]
-        label = QuantumRegister(self._label_qubits, "label")
-        qc = QuantumCircuit(*xs, label)
+        style = style or Style()
+        circuit = self._build(style)
+        # The emulator's sampler reads a circuit's structure from this.
+        circuit.qpn_source = self, style
+        return circuit
 
-        def prepare(vector):
-            part = QuantumCircuit(len(vector).bit_length() - 1)
-            for level in reversed(range(part.num_qubits)):
-                blocks = np.reshape(vector, (-1, 2, 1 << level))
-                sizes = np.linalg.norm(blocks, axis=2) if level else blocks[:, :, 0]
-                angles = 2 * np.arctan2(sizes[:, 1], sizes[:, 0])
-                part.compose(
-                    UCRYGate(angles.tolist()).definition, part.qubits[level:], inplace=True
-                )
-            return part
-
-        def lookup(values, address):
-            qc.h(label)
-            if state.label_bits is None:
-                phases = np.outer([1, -1], np.arccos(values))
-            else:
-                phases = np.pi * np.bitwise_count(np.arange(1 << len(label))[:, None] & values)
-            qc.append(DiagonalGate(np.exp(1j * phases.ravel())), [*address, *label])
-            qc.h(label)
-
-        for x, marginal in zip(xs, state.marginals, strict=True):
-            if marginal.is_uniform:
-                qc.h(x)
-            else:
-                qc.compose(prepare(np.sqrt(marginal.probabilities)), x, inplace=True)
-        if isinstance(state, TableState):
-            lookup(state.values.ravel(order="F"), [q for x in xs for q in x])
-        elif isinstance(state, SeriesState):
-            terms, hs = np.zeros(1 << len(label), complex), np.zeros(1 << len(label))
-            count = len(state.coefficients)
-            terms[:count], hs[:count] = list(state.coefficients.values()), list(state.coefficients)
-            spare = max(0.0, 1 - np.abs(terms).sum()) / 2
-            terms[count : count + 2] = spare, -spare
-            qc.compose(prepare(np.sqrt(np.abs(terms))), label, inplace=True)
-            qc.append(DiagonalGate(np.exp(1j * np.angle(terms))), label)
-            for x, frequency in zip(xs, state.frequencies, strict=True):
-                for j, qubit in enumerate(x):
-                    values = np.array([-1, 0] if j == len(x) - 1 else [0, 1]) * 2.0**j
-                    turns = np.outer(values * frequency % 1, hs).ravel()
-                    qc.append(DiagonalGate(np.exp(2j * np.pi * turns)), [*label, qubit])
-            qc.compose(prepare(np.sqrt(np.abs(terms))).inverse(), label, inplace=True)
-        else:
-            work = QuantumRegister(state.phase_bits, "work")
-            qc.add_register(work)
-            add = qc.copy_empty_like()
-            add.h(work)
-            for m, target in enumerate(work):
-                size = 1 << (len(work) - m)
-                add.p(2 * np.pi * (state.offset % size / size), target)
-                for x, increment in zip(xs, state.increments, strict=True):
-                    for j, qubit in enumerate(x):
-                        add.cp(2 * np.pi * ((increment << j) % size / size), qubit, target)
-            add.compose(synth_qft_full(len(work), inverse=True), work, inplace=True)
-            qc.compose(add, inplace=True)
-            lookup(state.lookup, work[len(work) - state.table_bits :])
-            qc.compose(add.inverse(), inplace=True)
-        if self._measures_label and state.label_bits:
-            qc.compose(prepare(filter_vector(state.label_bits)).inverse(), label, inplace=True)
+    def _build(self, style: Style) -> QuantumCircuit:
+        readout = self.readout
+        if style.line and isinstance(readout, ShiftReadout) and readout.coordinate:
+            return self._with_shifted_coordinate_first(readout)._build(style)
+        circuit = self._empty_circuit(style)
+        qubits, outcomes = circuit.qubits, circuit.cregs[: len(self.outcome_widths)]
         if isinstance(readout, ShiftReadout):
-            x, probe, bit = (
-                xs[readout.coordinate],
-                QuantumRegister(1, "probe"),
-                ClassicalRegister(1, "test"),
-            )
-            qc.add_register(probe, bit)
-            qc.h(probe)
-            qc.compose(synth_qft_full(len(x)), x, inplace=True)
-            for j, qubit in enumerate(x):
-                qc.cp(
-                    2 * np.pi * ((readout.shift << j) % (1 << len(x)) / (1 << len(x))), probe, qubit
-                )
-            qc.h(probe)
-            qc.measure(probe, bit)
+            probe, qubits = (qubits[0], qubits[1:]) if style.line else (qubits[-1], qubits[:-1])
+        wires = write_state(circuit, self.state.marginals, self._label, qubits, style)
+        inputs = by_coordinate(self.state.marginals, wires.inputs)
+
+        if self._is_filtered and (bits := self.state.label_bits):
+            gate = native_filter(bits) if style.native else LabelFilterGate(bits)
+            place(circuit, gate, wires.label)
+        if isinstance(readout, ShiftReadout):
+            probe = _write_shift_test(circuit, probe, inputs[readout.coordinate], readout, style)
+            measure(circuit, [probe], outcomes[0])
         else:
-            for k, window in enumerate(readout.windows):
-                x = xs[window.coordinate][window.low : window.low + window.bits]
-                for j, qubit in enumerate(x):
-                    qc.p(-2 * np.pi * window.dither * 2.0 ** (j - len(x)), qubit)
-                qc.compose(synth_qft_full(len(x), inverse=True), x, inplace=True)
-                qc.add_register(ClassicalRegister(len(x), f"y{k}"))
-                qc.measure(x, qc.cregs[-1])
-        if self._measures_label:
-            qc.add_register(ClassicalRegister(len(label), "flag"))
-            qc.measure(label, qc.cregs[-1])
-        return qc
+            for window, outcome in zip(readout.windows, outcomes, strict=True):
+                part = inputs[window.coordinate][window.low : window.low + window.bits]
+                self._write_window(circuit, part, window, outcome, style)
+        if self._is_filtered:
+            measure(circuit, wires.label, circuit.cregs[len(outcomes)])
+        return circuit
+
+    def cost(self, style: Style | None = None) -> Cost:
+        """The size of the circuit, by formula. The native style counts as its standard gates."""
+        style, readout = replace(style or Style(), native=False), self.readout
+        if isinstance(readout, ShiftReadout):
+            bits = self.state.marginals[readout.coordinate].bits
+            transforms = Counter(_shift_transforms(bits, readout.shift, style))
+        else:
+            # Dither changes angles alone, so windows of one width cost the same.
+            kinds = Counter((window.bits, bool(window.dither)) for window in readout.windows)
+            transforms = Counter(
+                {
+                    Transform(bits, self.fourier_error, dither): n
+                    for (bits, dither), n in kinds.items()
+                }
+            )
+        readings = []
+        for transform, count in transforms.items():
+            each = transform.semiclassical_cost() if style.dynamic else transform.cost(style)
+            readings += [each] * count
+        if self._is_filtered and self.state.label_bits:
+            readings.append(LabelFilterGate(self.state.label_bits).cost())
+        state = inputs_cost(self.state.marginals) + self._label.cost(style)
+        return (state + Cost.side_by_side(readings)).on(self.num_qubits)
 
     def decode(self, bits: Booleans) -> Shots:
         """Numbers from outcome bits of shape (shots, num_bits)."""
@@ -147,3 +132,90 @@ class NeuronExperiment(Experiment):
         places = np.arange(total) - np.repeat(starts, widths)
         outcomes = np.add.reduceat(bits[:, :total].astype(np.int64) << places, starts, axis=1)
         return Shots(outcomes, ~bits[:, total:].any(axis=1))
+
+    @property
+    def _is_filtered(self) -> bool:
+        return isinstance(self.readout, ShiftReadout) or self.readout.filtered
+
+    @cached_property
+    def _label(self) -> LabelGate:
+        return label_gate(self.state, keep_label=self._is_filtered, keep_work=False)
+
+    def _empty_circuit(self, style: Style) -> QuantumCircuit:
+        is_test = isinstance(self.readout, ShiftReadout)
+        if style.line:
+            registers = [QuantumRegister(self.num_qubits, "line")]
+        else:
+            registers = state_registers(self.state.marginals, self._label)
+            registers += [QuantumRegister(1, "probe")] if is_test else []
+        for k, bits in enumerate(self.outcome_widths):
+            registers.append(ClassicalRegister(bits, "test" if is_test else f"y{k}"))
+        if self._is_filtered:
+            registers.append(ClassicalRegister(self._label.label_bits, "flag"))
+        return QuantumCircuit(*registers, name="shift_test" if is_test else "fourier_sampling")
+
+    def _write_window(
+        self,
+        circuit: QuantumCircuit,
+        qubits: Sequence[Qubit],
+        window: Window,
+        outcome: ClassicalRegister,
+        style: Style,
+    ) -> None:
+        error, dither = self.fourier_error, window.dither
+        if style.dynamic:
+            Transform(window.bits, error, dither).write_semiclassical(circuit, qubits, outcome)
+        elif style.native:
+            outputs = Transform(window.bits, error, dither).write(circuit, qubits, style)
+            measure(circuit, outputs, outcome)
+        else:
+            gate = FourierGate(
+                window.bits, error=error, dither=dither, line=style.line, measured=True
+            )
+            place(circuit, gate, qubits)
+            measure(circuit, [qubits[index] for index in gate.outputs], outcome)
+
+    def _with_shifted_coordinate_first(self, readout: ShiftReadout) -> "NeuronExperiment":
+        """The same test with the coordinates renumbered, so that the probe is next to its own."""
+        state, k = self.state, readout.coordinate
+        order = [k, *range(k), *range(k + 1, len(state.marginals))]
+        state = replace(state, marginals=tuple(state.marginals[i] for i in order))
+        if isinstance(state, TableState):
+            state = replace(state, values=state.values.transpose(order))
+        elif isinstance(state, ArithmeticState):
+            state = replace(state, increments=tuple(state.increments[i] for i in order))
+        else:
+            state = replace(state, frequencies=np.asarray(state.frequencies)[order])
+        return NeuronExperiment(state, ShiftReadout(0, readout.shift))
+
+
+def _shift_transforms(bits: int, shift: int, style: Style) -> list[Transform]:
+    """The transform of the bits that move, if any. On a line the probe has to pass them all."""
+    moved = moved_bits(bits, shift)
+    if moved and style.line and not style.dynamic:
+        moved = bits
+    return [shift_transform(moved, shift >> bits - moved)] if moved else []
+
+
+def _write_shift_test(
+    circuit: QuantumCircuit,
+    probe: Qubit,
+    qubits: Sequence[Qubit],
+    readout: ShiftReadout,
+    style: Style,
+) -> Qubit:
+    """Leave the test's outcome on a qubit, and return that qubit."""
+    shift = int(readout.shift)
+    if style == Style():
+        place(circuit, ShiftTestGate(len(qubits), shift), [probe, *qubits])
+        return probe
+    for transform in _shift_transforms(len(qubits), shift, style):
+        put(circuit, "h", probe)
+        if style.dynamic:
+            scratch = ClassicalRegister(transform.bits, "frequency")
+            circuit.add_register(scratch)
+            transform.write_semiclassical(circuit, qubits[-transform.bits :], scratch, probe)
+        else:
+            probe = transform.write(circuit, qubits[-transform.bits :], style, probe)[-1]
+        put(circuit, "h", probe)
+    return probe

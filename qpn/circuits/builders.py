@@ -1,0 +1,99 @@
+"""A problem's circuits, ready to draw, transpile, export or build on."""
+
+import math
+from collections.abc import Sequence
+
+from qiskit.circuit import QuantumCircuit
+from qiskit.quantum_info import SparsePauliOp
+
+from qpn.circuits.example_state import label_gate, state_registers, write_inputs, write_state
+from qpn.circuits.experiment import Style
+from qpn.circuits.gates import whole_number
+from qpn.circuits.inner_product import shift_observable
+from qpn.circuits.neuron_experiment import NeuronExperiment
+from qpn.errors import InputError
+from qpn.model.encoding import example_state
+from qpn.model.problem import Problem
+from qpn.model.readouts import FourierReadout, ShiftReadout, Window
+
+
+def inputs_circuit(problem: Problem) -> QuantumCircuit:
+    """Prepares sum_x sqrt(D(x)) |x>, in little-endian registers x0, x1, ...
+
+    Each holds k + 2**(bits - 1) for the point x = step * k.
+    """
+    marginals = problem.setting.marginals
+    circuit = QuantumCircuit(*state_registers(marginals), name="inputs")
+    write_inputs(circuit, marginals, circuit.qubits, Style())
+    return circuit
+
+
+def state_circuit(problem: Problem, *, dynamic: bool = False) -> QuantumCircuit:
+    """Prepares the example state, on x0, x1, ..., `label` and, if needed, `work`, which ends in 0.
+
+    A register label has amplitude sqrt(D(x)) on |x>|h(x) + M2>. An amplitude label has amplitude
+    sqrt(D(x)) g(x) on |x>|0>. With `dynamic`, an arithmetic oracle uncomputes by measurement.
+    """
+    state = example_state(problem)
+    gate = label_gate(state)
+    circuit = QuantumCircuit(*state_registers(state.marginals, gate), name="state")
+    write_state(circuit, state.marginals, gate, circuit.qubits, Style(dynamic=dynamic))
+    return circuit
+
+
+def fourier_circuit(
+    problem: Problem,
+    coordinates: int | Sequence[int] | None = None,
+    *,
+    dither: float = 0.0,
+    filtered: bool = True,
+    error: float = 0.0,
+    style: Style | None = None,
+) -> QuantumCircuit:
+    """Takes one Fourier sample of the `coordinates`, by default all, into y0, y1, ...
+
+    Harmonic h peaks at y + dither = h w step 2**bits, modulo 2**bits. Shots count only if `flag`,
+    the filtered label, reads 0. Without `filtered` the label is traced out. `error` allows
+    approximate transforms, which move the outcomes by at most that total variation distance.
+    """
+    setting = problem.setting
+    if coordinates is None:
+        coordinates = range(setting.dimension)
+    listed = [coordinates] if isinstance(coordinates, int) else list(coordinates)
+    if not listed or len(set(listed)) < len(listed):
+        raise InputError(f"give at least one coordinate and none twice, not {listed}.")
+    if not math.isfinite(dither) or not error >= 0:
+        raise InputError(f"dither must be finite and error 0 or more, not {dither} and {error}.")
+    windows = tuple(Window(_coordinate(problem, k), setting.bits, dither=dither) for k in listed)
+    readout = FourierReadout(windows, filtered)
+    return NeuronExperiment(example_state(problem), readout, error / len(windows)).circuit(style)
+
+
+def shift_test_circuit(
+    problem: Problem, shift: int = 1, coordinate: int = 0, *, style: Style | None = None
+) -> QuantumCircuit:
+    """A Hadamard test of the cyclic shift of one coordinate by `shift` grid steps (D.49).
+
+    Score a shot as (-1)**test if `flag` reads 0, and else as 0. The mean score is the expectation
+    of `inner_product_operator`.
+    """
+    readout = _shift_readout(problem, shift, coordinate)
+    return NeuronExperiment(example_state(problem), readout).circuit(style)
+
+
+def inner_product_operator(problem: Problem, shift: int = 1, coordinate: int = 0) -> SparsePauliOp:
+    """The verification step's observable, for an Estimator on `state_circuit(problem)`.
+
+    Its expectation is sum_x a(x) a(x + shift), where a = sqrt(D) g for the amplitude label and
+    a = sqrt(D) h / sqrt(filter_norm) for the register label.
+    """
+    readout = _shift_readout(problem, shift, coordinate)
+    return shift_observable(example_state(problem), readout)
+
+
+def _coordinate(problem: Problem, coordinate: int) -> int:
+    return whole_number("coordinate", coordinate, 0, problem.setting.dimension - 1)
+
+
+def _shift_readout(problem: Problem, shift: int, coordinate: int) -> ShiftReadout:
+    return ShiftReadout(_coordinate(problem, coordinate), whole_number("shift", shift))

@@ -1,0 +1,90 @@
+"""Hadamard tests: of any unitary, and of the cyclic shift with nothing to spare."""
+
+from qiskit import transpile
+from qiskit.circuit import Gate, QuantumCircuit
+
+from qpn import limits
+from qpn.circuits.cost import Cost
+from qpn.circuits.experiment import Style
+from qpn.circuits.fourier import Transform
+from qpn.circuits.gates import LazyGate, place, put, whole_number
+from qpn.circuits.shift import ShiftGate, moved_bits, shift_turns
+from qpn.errors import InputError
+
+
+class HadamardTestGate(LazyGate):
+    """After it, a probe that started in |0> has <Z> = Re <U>, or Im <U> with `imaginary`.
+
+    The qubits are the probe and then those of the `unitary`, whose global phase counts.
+    """
+
+    def __init__(self, unitary: Gate | QuantumCircuit, *, imaginary: bool = False) -> None:
+        if unitary.num_clbits:
+            raise InputError("a Hadamard test needs a unitary. Remove its classical bits.")
+        self.unitary, self.imaginary = unitary.copy(), imaginary
+        super().__init__("hadamard_test", 1 + unitary.num_qubits)
+
+    def cost(self) -> Cost:
+        """By formula for a shift. Any other unitary is decomposed and counted."""
+        shift = self._controlled_shift()
+        return shift.cost() if shift else Cost.of(self.definition)
+
+    def _controlled_shift(self) -> ShiftGate | None:
+        is_shift = isinstance(self.unitary, ShiftGate) and not self.unitary.controlled
+        return self.unitary.control() if is_shift else None
+
+    def _write_definition(self, circuit: QuantumCircuit) -> None:
+        circuit.h(0)
+        if shift := self._controlled_shift():
+            place(circuit, shift, circuit.qubits)
+        else:
+            self._write_controlled(circuit)
+        if self.imaginary:
+            circuit.sdg(0)
+        circuit.h(0)
+
+    def _write_controlled(self, circuit: QuantumCircuit) -> None:
+        whole = QuantumCircuit(self.unitary.num_qubits).compose(self.unitary)
+        gates = transpile(
+            whole, basis_gates=["u", "cx"], optimization_level=0, qubits_initially_zero=False
+        )
+        # Under a control the global phase is a real gate, which no export can then drop.
+        circuit.p(gates.global_phase, 0)
+        for step in gates.data:
+            qubits = [1 + gates.find_bit(qubit).index for qubit in step.qubits]
+            if step.name == "u":
+                circuit.cu(*step.params, 0, 0, *qubits)
+            elif step.name == "cx":
+                circuit.ccx(0, *qubits)
+            elif step.name != "barrier":
+                raise InputError(f"a Hadamard test needs a unitary. Remove its {step.name}.")
+
+
+def shift_transform(bits: int, shift: int) -> Transform:
+    """The transform of a register, with the phases that a probe picks up from its shift."""
+    return Transform(bits, differences=bits - 1, probe_turns=shift_turns(bits, shift))
+
+
+class ShiftTestGate(LazyGate):
+    """After it, a probe that started in |0> has <Z> = Re <S>, for the cyclic shift S by `shift`.
+
+    The qubits are the probe and then the little-endian register. Unlike a `HadamardTestGate` it
+    leaves the register in a Fourier basis, so it has only bits (bits + 1)/2 CX gates, or fewer.
+    """
+
+    def __init__(self, bits: int, shift: int) -> None:
+        bits = whole_number("bits", bits, 1, limits.GATE_BITS)
+        self.shift = whole_number("shift", shift) % (1 << bits)
+        self._moved = moved_bits(bits, self.shift)
+        self._transform = shift_transform(self._moved, self.shift >> bits - self._moved)
+        super().__init__("shift_test", 1 + bits)
+
+    def cost(self) -> Cost:
+        return (self._transform.cost(Style()) if self._moved else Cost()).on(self.num_qubits)
+
+    def _write_definition(self, circuit: QuantumCircuit) -> None:
+        if self._moved:
+            probe = circuit.qubits[0]
+            put(circuit, "h", probe)
+            self._transform.write(circuit, circuit.qubits[-self._moved :], Style(), probe)
+            put(circuit, "h", probe)

@@ -1,0 +1,58 @@
+"""What the gates that attach a label have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qiskit.circuit import QuantumCircuit, Qubit
+
+from qpn import limits
+from qpn.circuits.cost import Cost
+from qpn.circuits.experiment import Style
+from qpn.circuits.gates import LazyGate, whole_number
+from qpn.errors import InputError
+
+PLAIN = Style()
+
+
+@dataclass(frozen=True)
+class Wires:
+    """Where an example state's qubits are. The inputs are x0, then x1, ..., each little-endian."""
+
+    inputs: Sequence[Qubit]
+    label: Sequence[Qubit]
+    work: Sequence[Qubit] = ()
+
+
+class LabelGate(LazyGate):
+    """Attaches a label. Its qubits are the inputs, the label and any work qubits, in that order.
+
+    The label and the work qubits must start in |0>.
+    """
+
+    def __init__(self, name: str, input_bits: int, label_bits: int, work_bits: int = 0) -> None:
+        super().__init__(name, input_bits + label_bits + work_bits)
+        self.input_bits, self.label_bits, self.work_bits = input_bits, label_bits, work_bits
+
+    def write(self, circuit: QuantumCircuit, wires: Wires, style: Style) -> Wires:
+        """Append the gates in a style, and return where the qubits then are."""
+        raise NotImplementedError
+
+    def cost(self, style: Style = PLAIN) -> Cost:
+        raise NotImplementedError
+
+    def wires(self, qubits: Sequence[Qubit], style: Style = PLAIN) -> Wires:
+        """The part that each of a row of qubits has at the start."""
+        end = self.input_bits + self.label_bits
+        return Wires(qubits[: self.input_bits], qubits[self.input_bits : end], qubits[end:])
+
+    def _write_definition(self, circuit: QuantumCircuit) -> None:
+        self.write(circuit, self.wires(circuit.qubits), PLAIN)
+
+
+def coordinate_widths(bits: int | Sequence[int], coordinates: int) -> tuple[int, ...]:
+    """The width of each coordinate, from one width for all or one for each."""
+    widths = tuple(bits) if isinstance(bits, Sequence) else (bits,) * coordinates
+    if not coordinates or len(widths) != coordinates:
+        raise InputError(f"give at least one coordinate, and one width or {coordinates} in bits.")
+    checked = {bits: whole_number("bits", bits, 1, limits.COORDINATE_BITS) for bits in set(widths)}
+    return tuple(map(checked.__getitem__, widths))

@@ -1,0 +1,182 @@
+"""The amplitude label of a Fourier series, as a linear combination of unitaries."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit.circuit import QuantumCircuit, Qubit
+from qiskit.quantum_info import Operator
+
+from qpn import limits
+from qpn.circuits.amplitudes import amplitudes_circuit
+from qpn.circuits.cost import Cost
+from qpn.circuits.coupling import (
+    Coupling,
+    by_differences,
+    coupling_cost,
+    reaches,
+    takes_differences,
+)
+from qpn.circuits.experiment import Style
+from qpn.circuits.gates import place, turn, whole_number
+from qpn.circuits.label_gate import PLAIN, LabelGate, Wires, coordinate_widths
+from qpn.circuits.multiplexer import append_multiplexed
+from qpn.errors import InputError
+from qpn.model.arrays import Complexes, Floats, Integers
+
+_ROUND_OFF = 1e-12
+
+
+class SeriesLabelGate(LabelGate):
+    """Takes |n>|0> to g(n) |n>|0> + other labels, for g = sum_h c_h exp(2 pi i h f . k).
+
+    Here c is `coefficients`, with sum |c_h| <= 1, f is `frequencies`, and k = n - 2**(bits - 1).
+    The qubits are n_0, n_1, ..., each little-endian, and then the `label_bits` of the label.
+
+    The label chooses h with amplitude sqrt(|c_h|), the inputs take the phase of that harmonic, and
+    the choice is undone. With r label qubits that costs r + 1 CX an input qubit, or r if `uniform`
+    promises that the inputs are in |+>. Without `tidy`, the choice is not undone.
+    """
+
+    def __init__(
+        self,
+        frequencies: ArrayLike,
+        coefficients: Mapping[int, complex],
+        bits: int | Sequence[int],
+        *,
+        uniform: bool = False,
+        tidy: bool = True,
+    ) -> None:
+        self.frequencies = np.array(frequencies, dtype=float).ravel()
+        self.widths = coordinate_widths(bits, len(self.frequencies))
+        self.coefficients = {
+            whole_number("a harmonic", h, -limits.HARMONICS, limits.HARMONICS): complex(term)
+            for h, term in coefficients.items()
+            if term
+        }
+        self.norm = sum(map(abs, self.coefficients.values()))
+        if not self.norm <= 1 + 1e-9:
+            raise InputError(f"sum |c_h| is {self.norm:g}. Scale the coefficients to at most 1.")
+        if not np.isfinite(self.frequencies).all():
+            raise InputError("the frequencies must be finite.")
+        self.coefficients = self.coefficients or {0: 1}
+        self.uniform, self.tidy = uniform, tidy
+        self._steps = _harmonic_steps(tuple(sorted(self.coefficients)))
+        # One more qubit, which meets no other, scales the series down from a sum of 1.
+        label_bits = len(self._steps) + (self.norm < 1 - _ROUND_OFF)
+        super().__init__("series_label", sum(self.widths), label_bits)
+
+    def wires(self, qubits: Sequence[Qubit], style: Style = PLAIN) -> Wires:
+        if not style.line:
+            return super().wires(qubits)
+        start, end = len(self._steps), len(self._steps) + self.input_bits
+        return Wires(qubits[start:end], [*qubits[:start], *qubits[end:]])
+
+    def write(self, circuit: QuantumCircuit, wires: Wires, style: Style) -> Wires:
+        hub, scale = wires.label[: len(self._steps)], wires.label[len(self._steps) :]
+        place(circuit, self._choice(style), hub)
+        inputs, hub = self._coupling.write(circuit, wires.inputs, hub, style, self.uniform)
+        place(circuit, self._ending(), [*hub, *scale])
+        return Wires(inputs, [*hub, *scale])
+
+    def cost(self, style: Style = PLAIN) -> Cost:
+        hub_bits = len(self._steps)
+        return (
+            Cost.of(self._choice(style))
+            + coupling_cost(reaches(self._coupling.pairs), hub_bits, style, self.uniform)
+            + Cost.of(self._ending())
+        ).on(self.num_qubits)
+
+    def outcome_series(self) -> tuple[Integers, Complexes]:
+        """Harmonics h and a matrix: label j has amplitude sum_i matrix[j, i] e(h[i] f . k)."""
+        sizes, lowest = self._terms[0], min(self.coefficients)
+        used = np.flatnonzero(sizes)
+        chosen = np.sign(sizes) * np.sqrt(np.abs(sizes) / np.abs(sizes).sum())
+        ending = Operator(self._ending()).data * np.exp(-2j * np.pi * lowest * self._centre)
+        return lowest + np.array(_subset_sums(self._steps))[used], ending[:, used] * chosen[used]
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats]:
+        """For each value of the label, c_h as a signed size and a phase within a quarter turn."""
+        offsets = _subset_sums(self._steps)
+        terms = np.zeros(len(offsets), dtype=complex)
+        lowest = min(self.coefficients)
+        for harmonic, term in self.coefficients.items():
+            terms[offsets.index(harmonic - lowest)] = term
+        signs = np.where(terms.real < 0, -1, 1)
+        return signs * np.abs(terms), np.angle(signs * terms + 0j)
+
+    @cached_property
+    def _bit_turns(self) -> Floats:
+        """What each input bit adds to f . n, modulo 1. Doubling a float loses nothing."""
+        widths = np.array(self.widths)
+        places = np.arange(widths.sum()) - np.repeat(np.cumsum(widths) - widths, widths)
+        return np.fmod(np.ldexp(np.repeat(np.fmod(self.frequencies, 1), widths), places), 1)
+
+    @property
+    def _centre(self) -> float:
+        """f . (k - n), which is minus the turns of each coordinate's top bit."""
+        return -math.fsum(self._bit_turns[np.cumsum(self.widths) - 1]) % 1
+
+    @cached_property
+    def _coupling(self) -> Coupling:
+        steps = np.array(self._steps)
+        pairs = np.fmod(np.outer(self._bit_turns, steps), 1)
+        return Coupling(pairs, min(self.coefficients) * self._bit_turns, self._centre * steps)
+
+    def _choice(self, style: Style) -> QuantumCircuit:
+        sizes, _ = self._terms
+        amplitudes = np.sign(sizes) * np.sqrt(np.abs(sizes))
+        if takes_differences(style, self.uniform):
+            amplitudes = by_differences(amplitudes)
+        return amplitudes_circuit(amplitudes)
+
+    def _ending(self) -> QuantumCircuit:
+        """Give each harmonic its phase, undo the choice, and scale."""
+        circuit = QuantumCircuit(self.label_bits)
+        if not self.tidy:
+            return circuit
+        (sizes, phases), hub = self._terms, circuit.qubits[: len(self._steps)]
+        for i, target in enumerate(hub):
+            append_multiplexed(circuit, "z", phases[1::2] - phases[0::2], hub[i + 1 :], target)
+            phases = (phases[1::2] + phases[0::2]) / 2
+        # P and RZ differ by a global phase, which these two gates hold for every export format.
+        common = phases[0] / math.tau + min(self.coefficients) * self._centre
+        turn(circuit, "p", 2 * common, hub[0])
+        turn(circuit, "rz", -2 * common, hub[0])
+        place(circuit, amplitudes_circuit(np.sqrt(np.abs(sizes))).inverse(), hub)
+        if self.label_bits > len(hub):
+            turn(circuit, "ry", math.acos(self.norm) / math.pi, circuit.qubits[-1])
+        return circuit
+
+
+@lru_cache(maxsize=256)
+def _harmonic_steps(harmonics: tuple[int, ...]) -> tuple[int, ...]:
+    """Few numbers such that each of the sorted harmonics is the lowest plus a sum of some of them.
+
+    Each is one label qubit. For h = -2, -1, 1, 2 they are 1 and 3.
+    """
+    low, high = [h for h in harmonics if h <= 0], [h for h in harmonics if h > 0]
+    candidates = [_doublings([h - harmonics[0] for h in harmonics]) or (0,)]
+    if low and high:
+        jump = high[0] - low[0]
+        within = [h - low[0] for h in low] + [h - high[0] for h in high]
+        gaps = [b - a for a, b in pairwise(low)]
+        candidates += [(*_doublings(within), jump), (*gaps, jump)]
+    offsets = {h - harmonics[0] for h in harmonics}
+    return next(s for s in sorted(candidates, key=len) if offsets <= set(_subset_sums(s)))
+
+
+def _doublings(offsets: list[int]) -> tuple[int, ...]:
+    unit = math.gcd(*offsets) or 1
+    return tuple(unit << i for i in range((max(offsets) // unit).bit_length()))
+
+
+def _subset_sums(steps: tuple[int, ...]) -> list[int]:
+    sums = [0]
+    for step in steps:
+        sums += [total + step for total in sums]
+    return sums

@@ -1,0 +1,96 @@
+"""A label read from a table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from qiskit.circuit import QuantumCircuit
+
+from qpn import limits
+from qpn.circuits.cost import Cost
+from qpn.circuits.experiment import Style
+from qpn.circuits.gates import place, put_each, whole_number
+from qpn.circuits.label_gate import PLAIN, LabelGate, Wires
+from qpn.circuits.multiplexer import append_walk, gray_terms, walk_cost, walsh_coefficients
+from qpn.circuits.native import Diagonal
+from qpn.errors import InputError, TooLargeError
+from qpn.model.arrays import Floats, Integers
+
+
+class TableLabelGate(LabelGate):
+    """Looks the label up in `values[n_0, n_1, ...]`, which has an axis for each coordinate.
+
+    With `label_bits` it takes |n>|0> to |n>|values[n]>. Without, the label is one qubit, left in
+    g|0> + sqrt(1 - g^2)|1> for g = values[n]. The qubits are n_0, n_1, ... and the label, each
+    little-endian. A label qubit costs one CX for each entry of the table, or fewer.
+
+    Without `tidy`, the label is about to be traced out, and may be left in another basis.
+    """
+
+    def __init__(
+        self, values: ArrayLike, label_bits: int | None = None, *, tidy: bool = True
+    ) -> None:
+        if label_bits is not None:
+            label_bits = whole_number("label_bits", label_bits, 1, limits.LABEL_BITS)
+        self.values = _checked(np.asarray(values), label_bits).flatten(order="F")
+        self.is_register, self.tidy = label_bits is not None, tidy
+        super().__init__("table_label", self.values.size.bit_length() - 1, label_bits or 1)
+
+    def write(self, circuit: QuantumCircuit, wires: Wires, style: Style) -> Wires:
+        if style.native:
+            self._write_diagonals(circuit, wires)
+            return wires
+        for target, (masks, angles) in zip(wires.label, self._walks(), strict=True):
+            append_walk(circuit, "y", masks, angles, wires.inputs, target, start=int(masks[0]))
+        return wires
+
+    def cost(self, style: Style = PLAIN) -> Cost:
+        total = Cost(self.num_qubits)
+        for masks, _ in self._walks():
+            gates = walk_cost(masks, start=int(masks[0]))
+            total += Cost(0, gates, len(masks), gates)
+        return total
+
+    def _walks(self) -> Iterator[tuple[Integers, Floats]]:
+        """For each label qubit, the parities to visit and the RY angle at each."""
+        for bit in range(self.label_bits):
+            table = np.pi * self._bit(bit) if self.is_register else 2 * np.arccos(self.values)
+            # A quarter turn takes |0> to |+>, which holds every parity: the first one is free.
+            series = walsh_coefficients(table - np.pi / 2)
+            masks, angles = gray_terms(series)
+            if not masks.size:
+                masks, angles = np.zeros(1, dtype=np.int64), np.zeros(1)
+            angles[-1] += np.pi / 2
+            yield masks[::-1], angles[::-1]
+
+    def _bit(self, bit: int) -> Integers:
+        return self.values >> bit & 1
+
+    def _write_diagonals(self, circuit: QuantumCircuit, wires: Wires) -> None:
+        put_each(circuit, "h", wires.label)
+        for bit, target in enumerate(wires.label):
+            if self.is_register:
+                entries = np.stack([np.ones(self.values.size), 1 - 2 * self._bit(bit)])
+            else:
+                entries = np.exp(np.outer([1j, -1j], np.arccos(self.values)))
+            place(circuit, Diagonal(entries), [*wires.inputs, target])
+        if self.tidy:
+            put_each(circuit, "h", wires.label)
+
+
+def _checked(values: NDArray[Any], label_bits: int | None) -> NDArray[Any]:
+    if values.size < 2 or values.size.bit_count() != 1:
+        raise InputError(f"a table has 2, 4, 8, ... values along an axis, not {values.shape}.")
+    if values.size > 1 << limits.TABLE_BITS:
+        raise TooLargeError(
+            f"a table has at most 2^{limits.TABLE_BITS} values, not {values.size:,}. Use "
+            "ArithmeticLabelGate or SeriesLabelGate."
+        )
+    if label_bits is None:
+        if values.dtype.kind not in "biuf" or not np.all(np.abs(values) <= 1):
+            raise InputError("amplitudes must be real, from -1 to 1. For integers give label_bits.")
+        return values.astype(float, copy=False)
+    if values.dtype.kind not in "biu" or values.min() < 0 or int(values.max()) >> label_bits:
+        raise InputError(f"{label_bits} label bits hold integers from 0 to {2**label_bits - 1}.")
+    return values.astype(np.int64, copy=False)
