@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from qpn.backends.base import Backend, Batch
+from qpn.backends.emulator.dnf import draw_dnf
 from qpn.backends.emulator.neuron import draw_family, family_of
+from qpn.circuits.dnf.experiment import DnfExperiment
 from qpn.circuits.experiment import Experiment
 from qpn.circuits.neuron_experiment import NeuronExperiment
 from qpn.errors import InputError
@@ -16,6 +18,7 @@ Drawer = Callable[[Any, int, np.random.Generator], Booleans]
 """From an experiment, a number of shots and a generator to the outcome bits."""
 
 DRAWERS: dict[type[Experiment], Drawer] = {
+    DnfExperiment: draw_dnf,
     NeuronExperiment: lambda experiment, shots, rng: draw_family([experiment], [shots], rng)[0],
 }
 

@@ -10,6 +10,7 @@ from qpn.backends.emulator.drawing import chunks, draw_from_rows, power
 from qpn.backends.emulator.plan import Plan
 from qpn.model.arrays import Floats, Integers
 from qpn.model.marginals import draw_registers
+from qpn.progress import track
 
 
 def draw_dense(plan: Plan, dithers: Floats, rng: np.random.Generator) -> tuple[Integers, Integers]:
@@ -65,6 +66,6 @@ def _alike(
     order = np.lexsort(keys.T)
     fresh = np.concatenate([[True], np.diff(keys[order], axis=0).any(axis=1), [True]])
     starts, kinds = np.flatnonzero(fresh), fresh[:-1].cumsum() - 1
-    for part in chunks(len(starts) - 1, 1 << int(plan.bits.sum())):
+    for part in track(list(chunks(len(starts) - 1, 1 << int(plan.bits.sum()))), "transforms"):
         span = slice(starts[part.start], starts[part.stop])
         yield order[starts[part]], order[span], kinds[span] - part.start

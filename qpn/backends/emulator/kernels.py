@@ -6,7 +6,7 @@ bins above that bin with the amplitude sum_m sqrt(D(m) / q) exp(2 pi i m (fracti
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import fft
@@ -21,8 +21,11 @@ _ENVELOPE_CELLS = 8
 
 class Kernel(ABC):
     size: int
-    reach: float
-    """Waves t bins apart overlap by at most reach / t. Their overlap is sum_y |a(y)| |a'(y)|."""
+
+    @property
+    @abstractmethod
+    def reach(self) -> float:
+        """Waves t bins apart overlap by at most reach / t. The overlap is sum_y |a(y)| |a'(y)|."""
 
     @abstractmethod
     def draw(self, fractions: Floats, rng: np.random.Generator) -> Integers:
@@ -45,7 +48,11 @@ class UniformKernel(Kernel):
 
     def __init__(self, bits: int) -> None:
         self.size = 1 << bits
-        self.reach = _lebesgue_constant(self.size)
+
+    @property
+    def reach(self) -> float:
+        """Lebesgue's constant, which also bounds sum_y |a(y)|."""
+        return 1 + 2 / math.pi * math.log(self.size)
 
     def draw(self, fractions: Floats, rng: np.random.Generator) -> Integers:
         # The distribution is sinc(offset - fraction)**2 on all integers, wrapped around.
@@ -67,7 +74,7 @@ class UniformKernel(Kernel):
         return offsets
 
     def amplitudes(self, offsets: Integers, fractions: Floats) -> Complexes:
-        fractions = np.where(fractions == 0, 1e-100, fractions)
+        fractions = np.where(abs(fractions) < 1e-100, 1e-100, fractions)
         angles = np.pi / self.size * (fractions - self.signed(offsets))
         sizes = np.sin(np.pi * fractions) / (self.size * np.sin(angles))
         return sizes * np.exp(1j * (np.pi * fractions - angles))
@@ -83,26 +90,34 @@ class DenseKernel(Kernel):
 
     def __init__(self, roots: Floats) -> None:
         self.size, roots = len(roots), roots / np.linalg.norm(roots)
-        self.reach = _reach(roots, self.size)
-        places = 2 * np.pi * (np.arange(self.size) / self.size - 0.5)
-        self._series = np.empty((self.size, _TAYLOR_TERMS), dtype=complex)
-        for order in range(_TAYLOR_TERMS):
-            self._series[:, order] = 1j**order * fft.fft(roots, norm="ortho")
-            roots = roots * places / (order + 1)
+        self._variation = abs(np.diff(roots, prepend=0, append=0)).sum() * math.sqrt(self.size)
+        self.roots = roots
+
+    @cached_property
+    def reach(self) -> float:
+        return self.reach_with(np.ones(self.size))
+
+    def reach_with(self, spreads: Floats) -> float:
+        """The reach, if spreading each offset multiplies its share of sum_y |a(y)| by `spreads`.
+
+        Summation by parts gives |a| <= variation / (4 s) at s bins from a peak, and every outcome
+        is at least t / 2 from one of the two.
+        """
+        return float(self._variation * (self._envelope @ spreads))
 
     @cached_property
     def _envelope(self) -> Floats:
         """For each offset, a bound on |amplitude| at every fraction."""
         centres = (np.arange(_ENVELOPE_CELLS) + 0.5) / _ENVELOPE_CELLS - 0.5
         orders = np.arange(_TAYLOR_TERMS)
-        peaks = abs(self._series @ centres ** orders[:, None]).max(axis=1)
-        slopes = abs(self._series) @ (orders * 0.5 ** (orders - 1.0))
+        peaks = abs(_taylor_series(self) @ centres ** orders[:, None]).max(axis=1)
+        slopes = abs(_taylor_series(self)) @ (orders * 0.5 ** (orders - 1.0))
         return peaks + slopes / (2 * _ENVELOPE_CELLS)
 
     def _centred_amplitudes(self, offsets: Integers, fractions: Floats) -> Complexes:
         values = np.empty(len(offsets), dtype=complex)
         for part in chunks(len(offsets), _TAYLOR_TERMS):
-            series = self._series[offsets[part]].view(float).reshape(-1, _TAYLOR_TERMS, 2)
+            series = _taylor_series(self)[offsets[part]].view(float).reshape(-1, _TAYLOR_TERMS, 2)
             powers = np.vander(fractions[part], _TAYLOR_TERMS, increasing=True)
             values[part] = (powers[:, None] @ series).view(complex).ravel()
         return values
@@ -140,7 +155,11 @@ class SteppedKernel(Kernel):
     def __init__(self, roots: Floats, low_bits: int) -> None:
         self._high, self._low = DenseKernel(roots), UniformKernel(low_bits)
         self.size = self._high.size * self._low.size
-        self.reach = _reach(roots / np.linalg.norm(roots), self.size)
+
+    @cached_property
+    def reach(self) -> float:
+        fractions = (abs(self._high.signed(np.arange(self._high.size))) + 0.5) / self._high.size
+        return self._high.reach_with(1 + self._low.reach * np.sin(np.pi * fractions))
 
     def draw(self, fractions: Floats, rng: np.random.Generator) -> Integers:
         # The top bits of the input decide the low bits of the outcome.
@@ -155,18 +174,15 @@ class SteppedKernel(Kernel):
         return self._high.amplitudes(near, fractions) * low
 
 
+@lru_cache(maxsize=2)
+def _taylor_series(kernel: DenseKernel) -> Complexes:
+    """By offset and order. Kernels do not hold it, since each coordinate may have its own."""
+    places = 2j * np.pi * (np.arange(kernel.size) / kernel.size - 0.5)
+    terms = places[:, None] / np.arange(_TAYLOR_TERMS).clip(1)
+    terms[:, 0] = kernel.roots
+    return fft.fft(terms.cumprod(axis=1, out=terms), axis=0, norm="ortho", overwrite_x=True)
+
+
 def autocorrelation(values: Floats) -> Floats:
     """sum_j values[j] values[j + lag], cyclically, rounded up past the FFT's round-off."""
     return fft.irfft(power(fft.rfft(values)), len(values)) + 1e-14 * (values @ values)
-
-
-def _lebesgue_constant(size: int) -> float:
-    """A bound on sum_y |a(y)| for uniform inputs."""
-    return 1 + 2 / math.pi * math.log(size)
-
-
-def _reach(roots: Floats, size: int) -> float:
-    """Summation by parts gives |a| <= variation / (2 t) at t bins from the peak."""
-    variation = abs(np.diff(roots, prepend=0, append=0)).sum() * math.sqrt(len(roots)) / 2
-    total = 2 + variation * (1 + math.log(size))
-    return float(2 * variation * total)

@@ -18,7 +18,7 @@ from qpn.model.arrays import Floats, Integers
 SAMPLING_ERROR = 1e-6
 """In total variation, for one shot."""
 
-_MOST_ENTRIES = 1 << 28
+_MOST_ENTRIES = 1 << 24
 
 
 class Mixture:
@@ -39,24 +39,27 @@ class Mixture:
     @cached_property
     def error(self) -> float:
         """A bound on the total variation distance of a shot from the circuit's."""
+        if self.period > 1 << limits.TABLE_BITS:
+            return interference(self._plan, self.period, self._decay(), SAMPLING_ERROR)
         entries, used = self._entries, np.unique(self._tables)[:, None, None]
         if len(used) * self._tables.size > _MOST_ENTRIES:
             return 1.0
         powers = np.zeros(self._tables.shape)
         for part in chunks(len(used), self._tables.size):
             powers += power(fft.fft(self._tables == used[part], norm="forward")).sum(axis=0)
-        norms = np.sqrt(powers.max(axis=0))
-        # Holding each entry for `hold` values multiplies harmonic h by a Dirichlet kernel.
-        hold, edges = self.period // entries, abs(np.sin(np.pi * np.arange(entries) / entries))
-        if self.period > 1 << limits.TABLE_BITS:
-            decay = float((norms * edges).max()) * entries / 2
-            return interference(self._plan, self.period, decay, SAMPLING_ERROR)
-        sizes = np.tile(norms * edges, hold)
-        sizes[1:] /= hold * np.sin(np.pi * np.arange(1, self.period) / self.period)
-        sizes[0] = norms[0]
+        # Holding each entry for `hold` values multiplies the harmonics by a Dirichlet kernel.
+        hold, angles = self.period // entries, np.pi * np.arange(1, self.period) / self.period
+        sizes = np.tile(np.sqrt(powers.max(axis=0)), hold)
+        sizes[1:] *= abs(np.sin(hold * angles)) / (hold * np.sin(angles))
         differences = np.arange(1, self.period // 2 + 1)
         weights = autocorrelation(sizes)[differences]
         return overlaps(self._plan, differences, weights, SAMPLING_ERROR)
+
+    def _decay(self) -> float:
+        """Each jump to or from a label value adds at most 1 / (2 pi h) to its harmonic h."""
+        values = self._label.values
+        jumps = np.unique(values[values != np.roll(values, 1)], return_counts=True)[1]
+        return float(np.linalg.norm(jumps)) / np.pi
 
     def draw(self, dithers: Floats, rng: np.random.Generator) -> tuple[Integers, Integers]:
         """The windows' and the label's outcomes, for one shot at each row of `dithers`."""

@@ -16,11 +16,13 @@ from qpn.backends.emulator.plan import Plan, layout_of, plan_of
 from qpn.backends.emulator.series import draw_series
 from qpn.backends.emulator.shift import draw_shift
 from qpn.backends.emulator.stepwise import draw_stepwise, stepwise_work
+from qpn.circuits.experiment import Experiment
 from qpn.circuits.neuron_experiment import NeuronExperiment
 from qpn.errors import TooLargeError
 from qpn.model.arrays import Booleans, Floats, Integers
 from qpn.model.readouts import FourierReadout, ShiftReadout
 from qpn.model.states import TableState
+from qpn.progress import track
 
 # A state this small is cheaper to transform whole than shot by shot.
 _SMALL_STATE = 1 << 13
@@ -28,7 +30,7 @@ _VALUES_AT_ONCE = 1 << 18
 # An exact method that transforms this few entries costs less than a bound on the mixture's error.
 _LITTLE_WORK = 1 << 18
 
-WIDE_SAMPLING_ERROR = 1e-3
+WIDE_SAMPLING_ERROR = 1e-2
 """What is allowed in place of `SAMPLING_ERROR` when registers are too wide for an exact method."""
 
 Method = Callable[[Floats, np.random.Generator], tuple[Integers, Integers]]
@@ -64,7 +66,8 @@ def draw_family(
         method = choose_method(plan_of(state, layout_of(readout)), len(bits), len(shots))
         dithers = np.array([_dithers(experiment) for experiment in experiments], dtype=float)
         settings = np.repeat(np.arange(len(shots)), shots)
-    for part in chunks(len(bits), len(widths) + min(label.outcomes, 64), _VALUES_AT_ONCE):
+    parts = list(chunks(len(bits), len(widths) + min(label.outcomes, 64), _VALUES_AT_ONCE))
+    for part in track(parts, "blocks of emulated shots"):
         if isinstance(readout, ShiftReadout):
             outcomes, labels = draw_shift(state, readout, part.stop - part.start, rng)
         else:
@@ -82,17 +85,9 @@ def choose_method(plan: Plan, shots: int, settings: int) -> Method:
     label, measured = plan.label, int(plan.bits.sum())
     if isinstance(label, SeriesLabel):
         return partial(draw_series, plan, label)
-    exact: list[tuple[int, Method]] = []
-    if measured <= limits.TABLE_BITS or isinstance(plan.state, TableState):
-        whole = measured == sum(marginal.bits for marginal in plan.state.marginals)
-        transforms = min(shots, settings * label.outcomes) if whole else shots
-        exact.append((transforms << measured, partial(draw_dense, plan)))
-    if isinstance(plan.state, TableState):
-        return exact[0][1]
-    if max(label.accumulator.bits, plan.bits.max()) <= limits.TABLE_BITS:
-        exact.append((shots * stepwise_work(plan), partial(draw_stepwise, plan)))
+    exact = _exact_methods(plan, shots, settings)
     work, method = min(exact, key=lambda pair: pair[0], default=(math.inf, None))
-    if method and work <= _LITTLE_WORK:
+    if method and (work <= _LITTLE_WORK or isinstance(plan.state, TableState)):
         return method
     mixture = mixture_of(plan, label)
     if mixture.error <= (SAMPLING_ERROR if method else WIDE_SAMPLING_ERROR):
@@ -106,6 +101,27 @@ def choose_method(plan: Plan, shots: int, settings: int) -> Method:
         f"{WIDE_SAMPLING_ERROR:g}. Use the amplitude label, or make inputs.bits and "
         f"label.phase_bits at most {limits.TABLE_BITS}."
     )
+
+
+def _exact_methods(plan: Plan, shots: int, settings: int) -> list[tuple[int, Method]]:
+    """Those that fit in memory for a looked-up label, each with the entries it would transform."""
+    methods: list[tuple[int, Method]] = []
+    measured, is_table = int(plan.bits.sum()), isinstance(plan.state, TableState)
+    if is_table or measured <= limits.TABLE_BITS:
+        transforms = shots if plan.traces_out else min(shots, settings * plan.label.outcomes)
+        methods.append((transforms << measured, partial(draw_dense, plan)))
+    if not is_table and max(plan.label.accumulator.bits, plan.bits.max()) <= limits.TABLE_BITS:
+        methods.append((shots * stepwise_work(plan), partial(draw_stepwise, plan)))
+    return methods
+
+
+def sampling_error(experiment: Experiment) -> float:
+    """A bound on the total variation distance between an emulated shot and an ideal one."""
+    if isinstance(experiment, NeuronExperiment) and isinstance(experiment.readout, FourierReadout):
+        plan = plan_of(experiment.state, layout_of(experiment.readout))
+        if not isinstance(plan.label, SeriesLabel) and not _exact_methods(plan, 1, 1):
+            return max(SAMPLING_ERROR, mixture_of(plan, plan.label).error)
+    return SAMPLING_ERROR
 
 
 def _draw_small(experiment: NeuronExperiment, shots: int, rng: np.random.Generator) -> Booleans:

@@ -16,6 +16,7 @@ from qpn.backends.emulator.spectra import shared_kernels
 from qpn.model.arrays import Floats, Integers
 
 _ENTRIES_AT_ONCE = 1 << 12
+_LISTED_BITS = 18
 _RESONANCES = 1 << 17
 _WINDOWS_SEARCHED = 6
 
@@ -41,8 +42,9 @@ def overlaps(plan: Plan, differences: Integers | Words, weights: Floats, enough:
 
 
 def interference(plan: Plan, period: int, decay: float, enough: float) -> float:
-    """A bound on the sum of R B for very many harmonics, given that |v_h| <= decay / |h|.
+    """A bound on the sum of R B for a `period` too long to list.
 
+    It needs |v_h| <= decay pi / (period |sin(pi h / period)|), which is about decay / |h|.
     It is the better of a bound for few wide windows and one for many narrow ones.
     """
     unit = (1 << plan.label.accumulator.bits) // period
@@ -54,39 +56,48 @@ def interference(plan: Plan, period: int, decay: float, enough: float) -> float:
     ]
     # Steps with few factors of 2 come first, since they tell the most harmonics apart.
     steps = sorted(steps, key=lambda pair: math.gcd(pair[1], period))[:_WINDOWS_SEARCHED]
-    bound = _by_spacing(steps, period, decay)
+    listed = np.arange(1, 1 << _LISTED_BITS)
+    bound = overlaps(plan, listed, _pair_weights(listed.astype(float), period, decay), enough / 2)
+    bound += float(_by_spacing(steps, period, decay)[_LISTED_BITS:].sum())
     if bound > enough and len(steps) > 1 and period < 1 << 63:
         bound = min(bound, _by_resonances(plan, steps, period, decay, enough))
     return bound
 
 
-def _pair_weights(differences: Floats, decay: float) -> Floats:
-    """A bound on R, which falls as the difference grows."""
-    return (2 * decay + 8 * decay**2 * (1 + np.log(differences))) / differences
+def _pair_weights(differences: Floats, period: int, decay: float) -> Floats:
+    """A bound on R, which falls as the difference grows. The last term is for wrapping around."""
+    direct = (2 * decay + 4 * decay**2 * (1 + np.log(differences))) / differences
+    return np.minimum(1, direct + 16 * (1 + decay) ** 2 * (1 + math.log(period)) / period)
 
 
 def _octaves(period: int) -> Floats:
     return 2.0 ** np.arange(period.bit_length() - 1)
 
 
-def _by_spacing(steps: list[tuple[Kernel, int]], period: int, decay: float) -> float:
-    """In one window, the first n multiples of a step keep a least distance from each other."""
+def _by_spacing(steps: list[tuple[Kernel, int]], period: int, decay: float) -> Floats:
+    """Bound each octave of differences by how evenly one window spreads their peaks."""
     starts = _octaves(period)
     sums = starts.copy()
     for kernel, step in steps:
-        for octave, start in enumerate(starts):
-            last = min(2 << octave, period // 2)
-            if spacing := _least_distance(step, period, last) * kernel.size / period:
-                sums[octave] = min(sums[octave], 2 * kernel.reach * (1 + math.log(start)) / spacing)
-    return float(_pair_weights(starts, decay) @ sums)
+        for octave, count in enumerate(starts):
+            # Each `run` of successive multiples lies within half a cell of a grid of `run` cells,
+            # and so has at most two near zero. No two multiples are closer than `distance`.
+            run = _best_multiple(step, period, 1 << octave)[0]
+            distance = _best_multiple(step, period, min(2 << octave, period // 2))[1]
+            if distance:
+                runs = math.ceil(count / run)
+                near = period / distance * (1 + math.log(runs))
+                far = runs * run * (2 + math.log(run))
+                sums[octave] = min(sums[octave], 2 * kernel.reach * (near + far) / kernel.size)
+    return _pair_weights(starts, period, decay) * sums
 
 
-def _least_distance(step: int, period: int, last: int) -> int:
-    """How near step * j comes to a multiple of `period`, for 0 < j <= last, by Euclid's method."""
+def _best_multiple(step: int, period: int, last: int) -> tuple[int, int]:
+    """The 0 < j <= last that brings step * j nearest to a multiple of `period`, and how near."""
     earlier, multiple, before, distance = 0, 1, period, step
     while distance and (following := earlier + before // distance * multiple) <= last:
         earlier, multiple, before, distance = multiple, following, distance, before % distance
-    return distance
+    return multiple, distance
 
 
 def _by_resonances(
@@ -94,7 +105,7 @@ def _by_resonances(
 ) -> float:
     """List the differences that come close in some window. All others are far in every window."""
     starts = _octaves(period)
-    far, near = float(_pair_weights(starts, decay) @ starts), 0.0
+    far, near = float(_pair_weights(starts, period, decay) @ starts), 0.0
     for kernel, step in steps:
         repeats = math.gcd(step, period)
         if far < enough / 4 or repeats > _RESONANCES:
@@ -104,7 +115,7 @@ def _by_resonances(
         firsts = np.arange(count, dtype=np.uint64) * np.uint64(inverse) % np.uint64(cycle)
         found = (firsts.astype(np.int64)[:, None] + cycle * np.arange(repeats)).ravel()[1:]
         found = np.minimum(found, period - found)
-        weights = _pair_weights(found.astype(float), decay)
+        weights = _pair_weights(found.astype(float), period, decay)
         near += overlaps(plan, found, weights, enough / (2 * len(steps)))
         far *= min(1.0, kernel.reach * period / (_RESONANCES * kernel.size))
     return near + far

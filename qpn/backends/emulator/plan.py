@@ -40,9 +40,13 @@ class Plan:
         accumulator = self.label.accumulator
         return accumulator.times(1 << self.lows, accumulator.increments[self.coordinates])
 
+    @cached_property
+    def traces_out(self) -> bool:
+        return bool(self.bits.sum() < sum(marginal.bits for marginal in self.state.marginals))
+
     def draw_rest(self, shots: int, rng: np.random.Generator) -> Integers:
         """Register values with the windows' bits cleared. Traced-out bits may as well be read."""
-        if self.bits.sum() == sum(marginal.bits for marginal in self.state.marginals):
+        if not self.traces_out:
             return np.zeros((shots, len(self.bits)), dtype=np.int64)
         return self.cleared(draw_registers(self.state.marginals, shots, rng))
 

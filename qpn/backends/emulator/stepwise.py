@@ -13,6 +13,7 @@ from qpn.backends.emulator.plan import Plan
 from qpn.backends.emulator.spectra import blocks_of, draw_waves
 from qpn.model.arrays import Floats, Integers
 from qpn.model.marginals import draw_registers
+from qpn.progress import track
 
 
 def stepwise_work(plan: Plan) -> int:
@@ -32,13 +33,12 @@ def draw_stepwise(
     blocks = blocks_of(plan, plan.cleared(registers))
     outcomes = draw_waves(plan, blocks, np.zeros_like(labels), dithers, rng)
     widest = max([accumulator.bits, *plan.bits[plan.steps != 0].tolist()])
-    for label in np.unique(labels):
-        shots = np.flatnonzero(labels == label)
-        for part in chunks(len(shots), 1 << widest):
-            some = shots[part]
-            outcomes[some] = _redraw(
-                plan, label, registers[some], dithers[some], outcomes[some], rng
-            )
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    parts = [shots[part] for shots in groups for part in chunks(len(shots), 1 << widest)]
+    for shots in track(parts, "transforms"):
+        outcomes[shots] = _redraw(
+            plan, labels[shots[0]], registers[shots], dithers[shots], outcomes[shots], rng
+        )
     return outcomes, labels
 
 
