@@ -1,45 +1,110 @@
 """Gate-level simulation on Aer."""
 
+from collections import defaultdict
+from functools import cache, partial
+
 import numpy as np
-from qiskit import transpile
+from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 
-from qpn.backends.base import Backend, Batch
-from qpn.circuits.experiment import Style
-from qpn.errors import BackendError
+from qpn.backends import mps
+from qpn.backends.aer_method import MPS, check_vector_fits, choose_methods
+from qpn.backends.aer_profile import profile_simulator
+from qpn.backends.aer_runner import SEED_GAP, execute, sample
+from qpn.backends.base import Backend, Batch, Request
+from qpn.backends.profiles import AerProfile
+from qpn.backends.unroll import split_off_lone_qubits, unroll
+from qpn.backends.writers import gates_of, has_noise, writer_for
+from qpn.circuits.experiment import Experiment
 from qpn.model.arrays import Booleans
 from qpn.progress import track
 
+_GROUP_SIZE = 32
+_GROUP_QUBITS = 14
+
 
 class AerBackend(Backend):
-    name = "aer"
+    """Runs on a simulator with its own noise model and options, seeded from each batch.
+
+    With `plain`, the simulator has neither, and qpn measures its matrix-product states.
+    """
+
+    def __init__(self, simulator: AerSimulator, name: str, *, plain: bool = False) -> None:
+        self.name, self._simulator, self._plain = name, simulator, plain
+        self._noisy = has_noise(self._simulator)
+        self._writer = cache(partial(writer_for, self._simulator))
+
+    @classmethod
+    def from_profile(cls, profile: AerProfile) -> "AerBackend":
+        """Aer with a profile's options and gate noise. Readout noise is not Aer's to add."""
+        simulator = profile_simulator(profile)
+        return cls(simulator, "aer", plain=not profile.options and not has_noise(simulator))
+
+    def description(self) -> str | dict[str, object]:
+        return self.name if self._plain else {"object": self.name}
+
+    def plan(self, batch: Batch) -> str:
+        self._methods(batch.requests)
+        return super().plan(batch)
 
     def run(self, batch: Batch) -> list[Booleans]:
-        rng = np.random.default_rng(batch.seed)
-        outcomes = []
-        for request in track(batch.requests, "circuits"):
-            wide = request.experiment.num_qubits > 22
-            simulator = AerSimulator(method="matrix_product_state" if wide else "statevector")
-            gates = ["cx", "cz", "cp", "h", "p", "u", "x", "ry", "rz", "rzz", "swap", "ccx"]
-            circuit = request.experiment.circuit(Style(line=wide))
-            names = {*simulator.configuration().basis_gates, "measure", "barrier", "reset"}
-            for _ in range(20):
-                foreign = [name for name in circuit.count_ops() if name not in names]
-                if not foreign:
-                    break
-                circuit = circuit.decompose(foreign)
+        rng, requests = np.random.default_rng(batch.seed), batch.requests
+        outcomes: dict[int, Booleans] = {}
+        for method, places in track(self._groups(requests), "calls to Aer"):
+            circuits = [self._writer(method)(requests[place].experiment) for place in places]
+            shots = requests[places[0]].shots
+            if self._is_split(requests[places[0]].experiment):
+                sampled = [self._sample_split(circuits[0], shots, method, rng)]
             else:
-                circuit = transpile(circuit, basis_gates=gates, optimization_level=0)
-            seed = int(rng.integers(2**62))
-            result = simulator.run(
-                circuit, shots=request.shots, memory=True, seed_simulator=seed, max_memory_mb=-1
-            ).result()
-            if not result.success:
-                raise BackendError(f"Aer failed: {result.status}")
-            size = (circuit.num_clbits + 7) // 8
-            words = result.results[0].data.memory
-            raw = b"".join(int(word, 16).to_bytes(size, "little") for word in words)
-            rows = np.frombuffer(raw, np.uint8).reshape(-1, size)
-            bits = np.unpackbits(rows, axis=1, count=request.experiment.num_bits, bitorder="little")
-            outcomes.append(rng.permutation(bits.astype(bool)))
-        return outcomes
+                sampled = self._sample(circuits, shots, method, rng)
+            for place, bits in zip(places, sampled, strict=True):
+                outcomes[place] = bits[:, : requests[place].experiment.num_bits]
+        return [outcomes[place] for place in range(len(requests))]
+
+    def _methods(self, requests: tuple[Request, ...]) -> list[str]:
+        method = self._simulator.options.method
+        if method == "automatic":
+            return choose_methods(requests, noisy=self._noisy)
+        if method == "statevector" and self._simulator.options.max_memory_mb is None:
+            width = max(request.experiment.num_qubits for request in requests)
+            check_vector_fits(width, "Aer with method statevector")
+        return [method] * len(requests)
+
+    def _groups(self, requests: tuple[Request, ...]) -> list[tuple[str, list[int]]]:
+        """Requests that can share a call. Aer converts the whole noise model for each call."""
+        groups, shared = [], defaultdict(list)
+        for place, method in enumerate(self._methods(requests)):
+            shots, width = requests[place].shots, requests[place].experiment.num_qubits
+            if shots <= SEED_GAP and (self._noisy or (method != MPS and width <= _GROUP_QUBITS)):
+                shared[method, shots].append(place)
+            else:
+                groups.append((method, [place]))
+        for (method, _), places in shared.items():
+            starts = range(0, len(places), _GROUP_SIZE)
+            groups += [(method, places[start : start + _GROUP_SIZE]) for start in starts]
+        return groups
+
+    def _is_split(self, experiment: Experiment) -> bool:
+        is_free = self._simulator.options.method == "automatic" and not self._noisy
+        return is_free and experiment.num_qubits > max(_GROUP_QUBITS, experiment.entangled_qubits)
+
+    def _sample_split(
+        self, circuit: QuantumCircuit, shots: int, method: str, rng: np.random.Generator
+    ) -> Booleans:
+        """Qubits that no gate joins to another are independent, and cost next to nothing."""
+        bits = np.zeros((shots, circuit.num_clbits), dtype=bool)
+        for part, how in zip(split_off_lone_qubits(circuit), (method, MPS), strict=True):
+            if part.num_clbits:
+                columns = [circuit.find_bit(bit).index for bit in part.clbits]
+                gates = unroll(part, gates_of(how))
+                bits[:, columns] = self._sample([gates], shots, how, rng)[0]
+        return bits
+
+    def _sample(
+        self, circuits: list[QuantumCircuit], shots: int, method: str, rng: np.random.Generator
+    ) -> list[Booleans]:
+        if self._plain and method == MPS and (split := mps.without_measurements(circuits[0])):
+            gates, measured = split
+            result = execute(self._simulator, [gates], shots=1, method=MPS)
+            return [mps.measure(result.data(0)["matrix_product_state"], measured, shots, rng)]
+        return sample(self._simulator, circuits, shots, rng, method=method)

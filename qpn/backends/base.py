@@ -31,6 +31,14 @@ class Batch:
     folder: Path | None = None
     """The run's folder, if it has one."""
 
+    def summary(self) -> str:
+        shots = sum(request.shots for request in self.requests)
+        width = max(request.experiment.num_qubits for request in self.requests)
+        return (
+            f"Batch {self.index + 1}: {shots:,} shot(s) of {len(self.requests):,} circuit(s) "
+            f"with up to {width:,} qubits"
+        )
+
 
 @dataclass(frozen=True)
 class Spending:
@@ -59,6 +67,10 @@ class Backend(ABC):
 
         The rows are independent shots, in the order of no outcome.
         """
+
+    def plan(self, batch: Batch) -> str:
+        """What running `batch` would take, in words. Nothing is run or sent."""
+        return f"{batch.summary()} on {self.name}. No device time would be spent."
 
     def description(self) -> str | dict[str, object]:
         """The name or profile that opens this backend again. It holds no credential."""

@@ -4,22 +4,21 @@ import sys
 
 import typer
 
+from qpn.cli import learn, period
 from qpn.errors import InputError, QpnError
 
 _INTERRUPTED = 130
 
 app = typer.Typer(
     help="Quantum learning of periodic neurons and DNF formulas, as real Qiskit circuits.",
+    epilog="Exit status: 0 verified, 1 ran but not verified, 2 bad input.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-@app.callback()
-def _options() -> None:
-    """Exit status: 0 verified, 1 ran but not verified, 2 bad input."""
+app.command()(learn.learn)
+app.command()(period.period)
 
 
 def main() -> None:

@@ -2,18 +2,16 @@
 
 import json
 import platform
-import zipfile
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from qpn.backends.shots import load_shots, save_shots
 from qpn.errors import InputError
 from qpn.files.text import read_text
 from qpn.model.arrays import Booleans
-from qpn.storage import atomic_writer, write_text
+from qpn.storage import write_text
 
 FORMAT_VERSION = 1
 _PACKAGES = ("qpn", "qiskit", "qiskit-aer", "numpy", "scipy")
@@ -45,16 +43,7 @@ class RunFolder:
 
     def shots(self, batch: int) -> list[Booleans] | None:
         """Each circuit's outcome bits in one batch, or None if that batch has not come back."""
-        path = self._shots_path(batch)
-        if not path.exists():
-            return None
-        try:
-            with np.load(path) as saved:
-                shapes, bits = saved["shapes"], np.unpackbits(saved["bits"]).astype(bool)
-            parts = np.split(bits, np.cumsum(shapes.prod(axis=1)))[:-1]
-            return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
-            raise InputError(f"{path} is damaged. Restore it from a copy.") from None
+        return load_shots(self._shots_path(batch))
 
     def save_manifest(self, **entries: Any) -> None:
         versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
@@ -62,11 +51,12 @@ class RunFolder:
         write_text(self.path / "run.json", json.dumps(manifest, indent=2) + "\n")
 
     def save_shots(self, batch: int, outcomes: list[Booleans]) -> None:
-        path = self._shots_path(batch)
-        path.parent.mkdir(exist_ok=True)
-        bits = np.packbits(np.concatenate([part.ravel() for part in outcomes]))
-        with atomic_writer(path) as stream:
-            np.savez_compressed(stream, shapes=[part.shape for part in outcomes], bits=bits)
+        save_shots(self._shots_path(batch), outcomes)
+
+    def save_cap(self, max_seconds: float) -> None:
+        """Replace the cap on device time, for this resume and all later ones."""
+        manifest = self.manifest | {"max_seconds": max_seconds}
+        write_text(self.path / "run.json", json.dumps(manifest, indent=2) + "\n")
 
     def save_result(self, result: dict[str, Any]) -> None:
         """Mark the run as finished. A result that is already there stays as it is."""

@@ -80,12 +80,24 @@ def start_run(
 def reopen_run(
     folder: RunFolder, *, backend: BackendLike | None, spending: Spending
 ) -> Iterator[Run]:
-    """Continue a saved run, on the backend that it names unless another is given."""
+    """Continue a saved run, on the backend that it names, which may be given as an object."""
     manifest = folder.manifest
     source = manifest["backend"] if backend is None else backend
+
+    def reopen() -> Backend:
+        opened = open_backend(source, spending)
+        if opened.name != manifest["backend_name"]:
+            raise InputError(
+                f"{folder.path} began on {manifest['backend_name']}, and cannot go on with "
+                f"{opened.name}. Give the same backend, or start a new run."
+            )
+        return opened
+
     with _locked(folder.path):
-        recorded = RecordedBackend(folder, lambda: open_backend(source, spending))
-        yield Run(recorded, manifest["seed"], folder)
+        cap = spending.max_seconds
+        if cap and cap != manifest["max_seconds"] and not (spending.dry_run or folder.result):
+            folder.save_cap(cap)
+        yield Run(RecordedBackend(folder, reopen), manifest["seed"], folder)
 
 
 @contextmanager

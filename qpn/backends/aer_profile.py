@@ -1,0 +1,45 @@
+"""The Aer simulator that a profile asks for."""
+
+from qiskit_aer import AerError, AerSimulator
+from qiskit_aer.backends.aer_compiler import BACKEND_RUN_ARG_TYPES
+from qiskit_aer.noise import NoiseModel, depolarizing_error
+
+from qpn.backends.profiles import AerProfile, Noise
+from qpn.model.schema import KeyFault, plain_name, suggestion
+
+_SET_BY_QPN = {
+    "shots": "Use --copies instead.",
+    "seed_simulator": "Use --seed instead.",
+    "noise_model": "Use the table [noise], or pass an AerSimulator from Python.",
+}
+
+
+def profile_simulator(profile: AerProfile) -> AerSimulator:
+    simulator = AerSimulator(noise_model=_gate_noise(profile.noise))
+    known = sorted(set(simulator.options) & set(BACKEND_RUN_ARG_TYPES) - set(_SET_BY_QPN))
+    for given, value in profile.options.items():
+        name, key = plain_name(given).replace("-", "_"), f"options.{given}"
+        if name in _SET_BY_QPN:
+            raise KeyFault({key: f"is set by qpn. {_SET_BY_QPN[name]}"})
+        if name not in known:
+            raise KeyFault({key: f"is not an option of Aer. {suggestion(name, known)}"})
+        kinds = BACKEND_RUN_ARG_TYPES[name]
+        kind = kinds[0] if isinstance(kinds, tuple) else kinds
+        if type(value) is not kind and (kind, type(value)) != (float, int):
+            raise KeyFault({key: f"Aer needs a value of type {kind.__name__}, not {value!r}."})
+        try:
+            simulator.set_options(**{name: kind(value)})
+        except AerError as error:
+            raise KeyFault({key: error.message}) from None
+    return simulator
+
+
+def _gate_noise(noise: Noise) -> NoiseModel | None:
+    if not noise.one_qubit and not noise.two_qubit:
+        return None
+    model = NoiseModel(basis_gates=["u", "cx"])
+    for gate, qubits, error in (("u", 1, noise.one_qubit), ("cx", 2, noise.two_qubit)):
+        if error:
+            strength = error / (1 - 2.0**-qubits)
+            model.add_all_qubit_quantum_error(depolarizing_error(strength, qubits), gate)
+    return model

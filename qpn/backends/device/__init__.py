@@ -1,0 +1,1 @@
+"""Fitting circuits to a device, from its calibration data."""

@@ -1,0 +1,128 @@
+"""Any other Qiskit backend or V2 sampler, used through its own `run`."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.exceptions import QiskitError
+from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
+from qiskit.providers import BackendV2
+from qiskit.providers.basic_provider import BasicSimulator
+from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit_aer import AerSimulator
+from qiskit_aer.primitives import SamplerV2 as AerSampler
+
+from qpn.backends import mps
+from qpn.backends.aer_method import check_vector_fits
+from qpn.backends.aer_runner import fresh_seed
+from qpn.backends.base import Backend, Batch, Spending
+from qpn.backends.shots import from_registers
+from qpn.backends.spending import ask, stop_if_dry_run
+from qpn.backends.writers import writer_for
+from qpn.errors import BackendError, InputError
+from qpn.model.arrays import Booleans
+from qpn.progress import track
+
+_SIMULATORS = (AerSimulator, BasicSimulator, GenericBackendV2, StatevectorSampler)
+_UNKNOWN = (
+    "qpn cannot hold it to a cap. Approve each batch with confirm=, or, if it costs nothing, "
+    "pass qpn.backends.generic.QiskitBackend(it, free=True)."
+)
+
+
+class QiskitBackend(Backend):
+    """Unless it is `free`, the object may be a paid device, and each batch must be confirmed."""
+
+    def __init__(
+        self,
+        source: BackendV2 | BaseSamplerV2,
+        spending: Spending | None = None,
+        *,
+        free: bool = False,
+    ) -> None:
+        self.name = source.name if isinstance(source, BackendV2) else type(source).__name__
+        self.spends_device_time = not free
+        self._spending = spending or Spending()
+        self._sampler = (
+            BackendSamplerV2(backend=source) if isinstance(source, BackendV2) else source
+        )
+        self._layers = _layers(self._sampler)
+        backend = next((layer for layer in self._layers if isinstance(layer, BackendV2)), None)
+        if isinstance(backend, AerSimulator) and mps.may_truncate(backend.options):
+            raise InputError(
+                f"{self.name} may truncate its state, and a sampler hides whether it did. Pass "
+                "the AerSimulator itself, so that qpn can check."
+            )
+        self._write = writer_for(backend)
+
+    def description(self) -> dict[str, object]:
+        return {"object": self.name}
+
+    def run(self, batch: Batch) -> list[Booleans]:
+        requests, rng = batch.requests, np.random.default_rng(batch.seed)
+        if any(isinstance(layer, StatevectorSampler) for layer in self._layers):
+            check_vector_fits(max(r.experiment.num_qubits for r in requests), self.name)
+        calls = [[request] for request in requests]
+        if self.spends_device_time:
+            plan = f"{batch.summary()} on {self.name}, which may be a paid device of unknown cost."
+            stop_if_dry_run(plan, self._spending)
+            ask(plan, self._spending, _UNKNOWN)
+            calls = [list(requests)]
+        outcomes = []
+        for call in track(calls, "circuits"):
+            circuits = [self._write(request.experiment) for request in call]
+            results = self._sample(circuits, [request.shots for request in call], rng)
+            for request, circuit, result in zip(call, circuits, results, strict=True):
+                names = [register.name for register in circuit.cregs]
+                bits = from_registers(result.data, names, request.experiment.num_bits)
+                outcomes.append(rng.permutation(bits))  # Some samplers sort their shots.
+        return outcomes
+
+    def _sample(
+        self, circuits: list[QuantumCircuit], shots: list[int], rng: np.random.Generator
+    ) -> Any:
+        pubs = [(circuit, None, count) for circuit, count in zip(circuits, shots, strict=True)]
+        with ExitStack() as stack:
+            for layer in [] if self.spends_device_time else self._layers:
+                stack.enter_context(_seeded(layer, fresh_seed(rng)))
+            try:
+                return self._sampler.run(pubs).result()
+            except QiskitError as error:
+                raise BackendError(f"{self.name} failed: {error} Try the backend aer.") from None
+
+
+def is_simulator(source: BackendV2 | BaseSamplerV2) -> bool:
+    """Whether it is a known local simulator, or a wrapper of nothing but such simulators."""
+    if isinstance(source, _SIMULATORS) or ".fake_provider." in type(source).__module__:
+        return True
+    inner = _wrapped(source)
+    return bool(inner) and all(map(is_simulator, inner))
+
+
+def _wrapped(source: Any) -> list[Any]:
+    held = vars(source).values()
+    return [value for value in held if isinstance(value, BackendV2 | BaseSamplerV2)]
+
+
+def _layers(source: Any) -> list[Any]:
+    return [source, *(layer for inner in _wrapped(source) for layer in _layers(inner))]
+
+
+@contextmanager
+def _seeded(layer: Any, seed: int) -> Iterator[None]:
+    """Lend a sampler a seed for one call. With its own, every call would repeat one stream."""
+    if isinstance(layer, StatevectorSampler | AerSampler):
+        holder, name = layer, "_seed"
+    elif isinstance(layer, BackendSamplerV2):
+        holder, name = layer.options, "seed_simulator"
+    else:
+        yield
+        return
+    own = getattr(holder, name)
+    setattr(holder, name, seed)
+    try:
+        yield
+    finally:
+        setattr(holder, name, own)

@@ -1,0 +1,72 @@
+"""Deciding whether jobs may be sent, and how much device time each may take."""
+
+import math
+from typing import Any
+
+from qpn.backends.base import Spending
+from qpn.backends.device.forecast import Forecast
+from qpn.backends.spending import SpendingRefused, announce, ask, stop_if_dry_run
+
+_SLACK_SECONDS = 10
+_LONGEST_JOB_SECONDS = 3 * 3600
+
+
+def generous_limit(estimate: float, failures: int) -> int:
+    """A limit that a job should not reach. It doubles after a failure, such as a timeout."""
+    return min(math.ceil((2 * estimate + _SLACK_SECONDS) * 2**failures), _LONGEST_JOB_SECONDS)
+
+
+def approve(
+    forecast: Forecast,
+    estimates: list[float],
+    limits: list[int],
+    *,
+    spent: float,
+    spending: Spending,
+    min_usable_share: float,
+    quota: dict[str, Any],
+) -> list[int]:
+    """The limits of jobs that may be sent, cut down to fit the cap. Anything else raises."""
+    least, cap = [math.ceil(estimate) for estimate in estimates], spending.max_seconds
+    left = math.inf if cap is None else cap - spent
+    if sum(least) <= left < sum(limits):
+        share = (left - sum(least)) / (sum(limits) - sum(least))
+        limits = [low + int(share * (high - low)) for low, high in zip(least, limits, strict=True)]
+    plan = (
+        f"{forecast}\n  Device time: about {sum(estimates):,.1f} s in {len(limits):,} job(s), and "
+        f"at most {sum(limits):,} s. Used so far: {spent:,.1f} s"
+        + ("." if cap is None else f" of the cap of {cap:,g} s.")
+    )
+    refusal = None
+    if forecast.usable_share < min_usable_share:
+        refusal = (
+            f"the run is hopeless: under {min_usable_share:.1%} of its shots would be free of "
+            "faults. Use the amplitude label, and fewer coordinates or bits. A snapshot such as "
+            "fake_boston shows for free what would come back."
+        )
+    elif sum(least) > left:
+        refusal = (
+            f"the batch would pass the cap on device time. Raise --max-seconds (max_seconds in "
+            f"Python) to {math.ceil(spent + sum(least)):,} or more."
+        ) + (
+            f" Give it to qpn resume {forecast.batch.folder}, to keep the shots so far."
+            if spent
+            else ""
+        )
+    elif quota.get("usage_limit_reached") or quota.get("usage_remaining_seconds", math.inf) < sum(
+        estimates
+    ):
+        refusal = (
+            "the instance's quota of device time is used up, or too small for the batch. Add "
+            "time to the instance, or wait until it is renewed."
+        )
+    stop_if_dry_run(plan + (f"\nIt would be refused, as {refusal}" if refusal else ""), spending)
+    if refusal:
+        raise SpendingRefused(f"{refusal} Nothing was sent for this plan:\n{plan}")
+    if cap is None:
+        ask(
+            plan, spending, "Give a cap with --max-seconds. In Python, pass max_seconds or confirm."
+        )
+    else:
+        announce(plan)
+    return limits

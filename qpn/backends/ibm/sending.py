@@ -1,0 +1,77 @@
+"""One job for IBM's sampler: its pubs and options, and its shots when it is done."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+from qiskit.primitives import PrimitiveResult
+from qiskit.transpiler import Target
+from qiskit_ibm_runtime.options_models import SamplerOptions
+
+from qpn.backends.device.isa import check_isa
+from qpn.backends.ibm.packing import Job, twirls
+from qpn.backends.profiles import IbmProfile
+from qpn.backends.shots import from_registers
+from qpn.errors import BackendError
+from qpn.model.arrays import Booleans
+
+_MID_CIRCUIT_MEASURE = "measure_2"
+
+
+def profile_options(profile: IbmProfile) -> SamplerOptions:
+    return SamplerOptions(
+        dynamical_decoupling={"enable": profile.dynamical_decoupling},
+        twirling={"enable_gates": profile.twirling, "enable_measure": profile.twirling},
+    )
+
+
+def job_options(
+    base: SamplerOptions, job: Job, pubs: list[Any], tags: list[str], limit: int
+) -> SamplerOptions:
+    options = deepcopy(base)
+    options.max_execution_time = min(limit, base.max_execution_time or limit)
+    options.environment.job_tags = [*base.environment.job_tags, *tags]
+    # A private job's result can be read only once, so a crash could lose it.
+    options.environment.private = False
+    options.execution.meas_type = "classified"
+    options.twirling.num_randomizations = twirls(job.shots)
+    options.twirling.shots_per_randomization = job.shots // twirls(job.shots)
+    if any(_is_dynamic(circuit) for circuit, _ in pubs):
+        options.dynamical_decoupling.enable = False
+        options.twirling.enable_gates = options.twirling.enable_measure = False
+    return options
+
+
+def pub(circuit: QuantumCircuit, repeats: int, target: Target) -> tuple[QuantumCircuit, Any]:
+    """A checked circuit, repeated by sweeping a phase on a qubit that is still in state 0."""
+    sent, values = circuit.copy_empty_like(), None
+    if repeats > 1:
+        sent.rz(Parameter("repeat"), circuit.data[0].qubits[0])
+        values = np.zeros((repeats, 1))
+    awaited = {bit for step in circuit.data if step.is_control_flow() for bit in step.clbits}
+    for step in circuit.data:
+        if step.name == "measure" and step.clbits[0] in awaited:
+            qubit = circuit.find_bit(step.qubits[0]).index
+            if target.instruction_supported(_MID_CIRCUIT_MEASURE, (qubit,)):
+                step = step.replace(operation=target.operation_from_name(_MID_CIRCUIT_MEASURE))
+        sent._append(step)
+    sent.metadata = {"registers": [register.name for register in circuit.cregs]}
+    check_isa(sent, target)
+    return sent, values
+
+
+def shots_of(result: PrimitiveResult | None, job: Job, widths: list[int]) -> list[Booleans]:
+    """The bits of each part of `job`, given each request's number of outcome bits."""
+    parts = [
+        from_registers(part.data, part.metadata["circuit_metadata"]["registers"], widths[place])
+        for part, (place, _) in zip(result or [], job.parts, strict=False)
+    ]
+    if [bits.shape for bits in parts] != [(job.shots * n, widths[place]) for place, n in job.parts]:
+        raise BackendError("a job did not return the shots it was asked for. Resume to try again.")
+    return parts
+
+
+def _is_dynamic(circuit: QuantumCircuit) -> bool:
+    return circuit.has_control_flow_op() or "reset" in circuit.count_ops()

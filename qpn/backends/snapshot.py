@@ -1,0 +1,70 @@
+"""Simulating a device from a snapshot of its calibration data."""
+
+from functools import cache
+
+import numpy as np
+from qiskit.providers import BackendV2
+from qiskit_aer import AerSimulator
+
+from qpn.backends.aer_method import choose_methods
+from qpn.backends.aer_runner import sample
+from qpn.backends.base import Backend, Batch
+from qpn.backends.device.faults import timeline
+from qpn.backends.device.forecast import Forecast
+from qpn.backends.device.noisy import with_noise
+from qpn.backends.device.placement import Device
+from qpn.backends.profiles import SnapshotProfile
+from qpn.errors import InputError
+from qpn.model.arrays import Booleans
+from qpn.model.schema import suggestion
+from qpn.progress import report, track
+
+
+class SnapshotBackend(Backend):
+    """Places circuits as for the real device, and runs them on Aer with that device's noise."""
+
+    def __init__(self, device: Device, *, idle_noise: bool = True) -> None:
+        self.name, self._device, self._idle_noise = device.name, device, idle_noise
+
+    @classmethod
+    def from_profile(cls, profile: SnapshotProfile) -> "SnapshotBackend":
+        snapshot = load_snapshot(profile.backend)
+        device = Device(snapshot.name, snapshot.target, profile.dynamic)
+        return cls(device, idle_noise=profile.idle_noise)
+
+    def plan(self, batch: Batch) -> str:
+        forecast = Forecast.of(batch, self._device)
+        return f"{forecast}\n  This is a snapshot, so no device time would be spent."
+
+    def run(self, batch: Batch) -> list[Booleans]:
+        for request in batch.requests:
+            self._device.check_width(request.experiment)
+        methods = choose_methods(batch.requests, noisy=True)
+        forecast = Forecast.of(batch, self._device)
+        report(str(forecast))
+        rng, simulator, outcomes = np.random.default_rng(batch.seed), AerSimulator(), []
+        work = list(zip(batch.requests, forecast.placed, methods, strict=True))
+        for request, placed, method in track(work, "noisy circuits"):
+            steps, _ = timeline(placed.circuit, self._device.target)
+            circuit, noise = with_noise(placed.circuit, steps, idle_noise=self._idle_noise)
+            [bits] = sample(
+                simulator, [circuit], request.shots, rng, method=method, noise_model=noise
+            )
+            outcomes.append(bits[:, : request.experiment.num_bits])
+        return outcomes
+
+
+@cache
+def load_snapshot(name: str) -> BackendV2:
+    """The snapshot that IBM's client ships under a name such as fake_boston."""
+    from qiskit_ibm_runtime import fake_provider
+
+    kinds = {
+        kind.backend_name: kind
+        for kind in vars(fake_provider).values()
+        if isinstance(getattr(kind, "backend_name", None), str)
+    }
+    for known, kind in kinds.items():
+        if known.replace("_", "") == name.replace("_", ""):
+            return kind()
+    raise InputError(f"unknown snapshot {name!r}. {suggestion(name, sorted(kinds))}")

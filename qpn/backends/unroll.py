@@ -1,0 +1,48 @@
+"""Replacing gates by their definitions, which is far quicker than a transpiler pass."""
+
+from collections.abc import Collection, Sequence
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Clbit, Qubit
+
+_NOT_GATES = frozenset({"barrier", "measure", "reset", "if_else"})
+ELEMENTARY = frozenset({"u", "cx", "cz", "h", "x", "z", "p", "rx", "ry", "rz"})
+"""Gates that every simulator knows."""
+
+
+def unroll(circuit: QuantumCircuit, gates: Collection[str]) -> QuantumCircuit:
+    """The circuit, up to a global phase, in the named `gates`, which must include u and cx."""
+    kept = _NOT_GATES.union(gates)
+    if kept.issuperset(circuit.count_ops()):
+        return circuit
+    flat = circuit.copy_empty_like()
+
+    def write(part: QuantumCircuit, qubits: Sequence[Qubit], clbits: Sequence[Clbit]) -> None:
+        if kept.issuperset(part.count_ops()):
+            flat.compose(part, qubits, clbits, inplace=True, copy=False)
+            return
+        wire = dict(zip([*part.qubits, *part.clbits], [*qubits, *clbits], strict=True))
+        for step in part.data:
+            on, into = [wire[q] for q in step.qubits], [wire[c] for c in step.clbits]
+            if step.name in kept:
+                flat._append(CircuitInstruction(step.operation, on, into))
+            else:
+                write(step.operation.definition, on, into)
+
+    write(circuit, circuit.qubits, circuit.clbits)
+    return flat
+
+
+def split_off_lone_qubits(circuit: QuantumCircuit) -> tuple[QuantumCircuit, QuantumCircuit]:
+    """Two independent circuits: the joined qubits, and those that meet no other qubit."""
+    if circuit.has_control_flow_op():
+        return circuit, QuantumCircuit()
+    steps = [step for step in circuit.data if step.name != "barrier"]
+    joined = {qubit for step in steps if len(step.qubits) > 1 for qubit in step.qubits}
+
+    def part(is_joined: bool) -> QuantumCircuit:
+        own = [step for step in steps if step.qubits and (step.qubits[0] in joined) == is_joined]
+        qubits = [qubit for qubit in circuit.qubits if (qubit in joined) == is_joined]
+        return QuantumCircuit.from_instructions(own, qubits=qubits)
+
+    return part(True), part(False)

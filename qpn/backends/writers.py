@@ -1,0 +1,51 @@
+"""Writing an experiment in the gates, and on the qubits, that a Qiskit backend has."""
+
+from collections.abc import Callable
+from functools import cache
+
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.providers import BackendV2
+from qiskit.transpiler import generate_preset_pass_manager
+from qiskit_aer import AerSimulator
+
+from qpn.backends import mps
+from qpn.backends.aer_method import MPS
+from qpn.backends.device.placement import Device
+from qpn.backends.unroll import ELEMENTARY, unroll
+from qpn.circuits.experiment import Experiment, Style
+
+Writer = Callable[[Experiment], QuantumCircuit]
+
+
+def writer_for(backend: BackendV2 | None, method: str | None = None) -> Writer:
+    """`method` is Aer's, if it is not the simulator's own. With no backend, gates are plain."""
+    if backend is None:
+        return lambda experiment: unroll(experiment.circuit(), ELEMENTARY)
+    if backend.coupling_map is not None:
+        device = Device(backend.name, backend.target, dynamic=False)
+        return lambda experiment: device.place(experiment).circuit
+    if not isinstance(backend, AerSimulator):
+        passes = generate_preset_pass_manager(1, target=backend.target, seed_transpiler=0)
+        return lambda experiment: passes.run(unroll(experiment.circuit(), ELEMENTARY))
+    method = method or backend.options.method
+    line, gates = method == MPS, set(backend.configuration().basis_gates)
+    if has_noise(backend) or not gates >= {"u", "cx"}:
+        # Noise belongs to named gates, so the circuit must be written in those.
+        names = sorted(gates.intersection(get_standard_gate_name_mapping()))
+        passes = generate_preset_pass_manager(1, basis_gates=names, seed_transpiler=0)
+        return lambda experiment: passes.run(unroll(experiment.circuit(Style(line)), ELEMENTARY))
+    gates &= gates_of(method)
+    if line and mps.may_truncate(backend.options):
+        gates &= ELEMENTARY | {"cp", "swap"}
+    return lambda experiment: unroll(experiment.circuit(Style(line, native=True)), gates)
+
+
+def has_noise(simulator: AerSimulator) -> bool:
+    model = simulator.options.noise_model
+    return model is not None and not model.is_ideal()
+
+
+@cache
+def gates_of(method: str) -> frozenset[str]:
+    return frozenset(AerSimulator(method=method).configuration().basis_gates)
