@@ -1,1 +1,6 @@
 """Quantum learning of periodic neurons and DNF formulas, as real Qiskit circuits."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported at its first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

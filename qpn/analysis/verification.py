@@ -16,7 +16,6 @@ from qpn.model.marginals import Marginal
 Verdict = Literal["confirmed", "rejected", "inconclusive"]
 
 _FAILURE = 0.02
-_OVERLAP_BITS = 14
 # A grid holds no whole number of periods, which moves C(0) by a few percent.
 _GRID_SLACK = 0.05
 
@@ -44,9 +43,8 @@ def ratio_floor(
     `rounding` is the share of the label's power that is rounding error. Inputs that the cyclic
     shift wraps around the grid are counted fully against the candidate.
     """
-    bits = min(marginal.bits, _OVERLAP_BITS)
-    amplitudes = np.sqrt(marginal.coarse_probabilities(bits))
-    shift = min(math.ceil(period * 2.0 ** (bits - marginal.bits)), len(amplitudes))
+    amplitudes = np.sqrt(marginal.sketch.probabilities)
+    shift = min(math.ceil(period / marginal.sketch.stride), len(amplitudes))
     products = amplitudes * np.roll(amplitudes, shift)
     worst_phase = min(math.pi, 2 * math.pi * harmonics * miss / period)
     direct, wrapped = products[shift:].sum(), products[:shift].sum()

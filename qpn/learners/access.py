@@ -7,13 +7,13 @@ from typing import Protocol
 from qpn.analysis.verification import PeriodTrial
 from qpn.model.arrays import Floats
 from qpn.model.observables import Answer, Observable
-from qpn.model.readouts import Readout, Shots
+from qpn.model.readouts import Readout, Shots, Spectrum
 from qpn.model.series import Neuron
 from qpn.model.setting import Setting
 
 
-class NeuronAccess(Protocol):
-    """The oracle, as a learner sees it."""
+class Sampling(Protocol):
+    """An oracle that measures copies of an example state."""
 
     @property
     def setting(self) -> Setting: ...
@@ -24,6 +24,10 @@ class NeuronAccess(Protocol):
 
     def sample(self, requests: Sequence[tuple[Readout, int]]) -> list[Shots]:
         """Spend the given number of copies on each readout, in one round trip."""
+
+
+class NeuronAccess(Sampling, Protocol):
+    """A periodic neuron's oracle, as a learner sees it."""
 
     def query_all(self, observables: Sequence[Observable], tolerance: float) -> list[Answer]:
         """Quantum statistical queries, in at most one round trip."""
@@ -36,14 +40,6 @@ class NeuronAccess(Protocol):
 
     def exact_gradient(self, neuron: Neuron, noise: float = 0.0) -> tuple[float, Floats]:
         """The true loss of `neuron` and its gradient, each entry with Gaussian noise."""
-
-
-@dataclass(frozen=True, eq=False)
-class Spectrum:
-    """The Fourier outcomes of one coordinate, as signed positions in bins, with their weights."""
-
-    positions: Floats
-    weights: Floats
 
 
 @dataclass(frozen=True, eq=False)

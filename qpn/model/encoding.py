@@ -21,14 +21,15 @@ _USUAL_TABLE_BITS = 8
 _MISMATCH_PROBES = 1 << 14
 
 
-@dataclass(frozen=True, eq=False)
-class Encoded:
-    """An example state, and how it differs from its definition, if it does."""
+@dataclass(frozen=True)
+class Approximation:
+    """How an example state differs from its definition, if it does."""
 
-    state: ExampleState
+    note: str = ""
     label_mismatch: float = 0.0
     """The share of register labels that differ from the exact ones."""
-    note: str = ""
+    weight_error: float = 0.0
+    """The standard error that an accumulator adds by rounding a weight."""
 
 
 def example_state(problem: Problem) -> ExampleState:
@@ -58,24 +59,22 @@ def example_state(problem: Problem) -> ExampleState:
     return _arithmetic_state(target, setting, phase_bits, table_bits, setting.label_bits)
 
 
-def encode(problem: Problem) -> Encoded:
-    """The example state, with a statement of any approximation in it."""
+def approximation(problem: Problem) -> Approximation:
+    """A statement of any approximation in `example_state(problem)`."""
     state, setting, target = example_state(problem), problem.setting, problem.target
-    if isinstance(state, ArithmeticState):
-        share = _label_mismatch(problem, state)
+    if isinstance(state, ArithmeticState) and (share := _label_mismatch(problem, state)):
         note = (
             f"The arithmetic oracle's labels differ from the exact ones on {share:.2%} of inputs."
         )
-        return Encoded(state, share, note if share else "")
+        return Approximation(note, share, 2.0**-state.phase_bits / setting.step / math.sqrt(12))
     if isinstance(state, SeriesState) and isinstance(target, Target):
         series = _held_series(target, setting)
         if target.series is None or series.norm > 1 + 1e-12:
-            note = (
+            return Approximation(
                 f"The grid is too large for a table, so the state holds the activation's series "
                 f"to harmonic {len(series.beta)}, divided by {max(1.0, series.norm):.3g}."
             )
-            return Encoded(state, note=note)
-    return Encoded(state)
+    return Approximation()
 
 
 def target_on_grid(problem: Problem) -> tuple[Callable[[Integers], Floats], float]:

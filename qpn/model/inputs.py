@@ -30,7 +30,7 @@ _SCIPY_NAMES = {
     "stable": "levy_stable",
     "normal": "norm",
 }
-_CHECKED_BITS = 10
+_MOST_FITTED_LOADERS = 64
 
 
 class Inputs(Section):
@@ -53,7 +53,7 @@ class Inputs(Section):
     def _check_distribution(cls, distribution: Any) -> Any:
         if hasattr(distribution, "logpdf") and hasattr(distribution, "cdf"):
             return distribution
-        name = plain_name(str(distribution)).replace("generalised", "generalized")
+        name = distribution_name(distribution)
         if not isinstance(_scipy_family(name), stats.rv_continuous):
             raise ValueError(
                 f"{distribution!r} is neither one of qpn's names nor that of a continuous "
@@ -100,15 +100,21 @@ class Inputs(Section):
     def marginals(self, dimension: int, bits: int, step: float) -> tuple[Marginal, ...]:
         """One marginal for each coordinate. Coordinates of equal scale share one."""
         scales = self.scale if self.scale and not self.is_uniform else (None,)
+        quick = len(set(scales)) > _MOST_FITTED_LOADERS
         shared = {
-            scale: DensityMarginal(bits, step, self.density(scale), self.infidelity)
+            scale: DensityMarginal(bits, step, self.density(scale), self.infidelity, quick)
             for scale in set(scales)
         }
         try:
-            shared[scales[0]].coarse_probabilities(min(bits, _CHECKED_BITS))
+            _ = shared[scales[0]].sketch
         except InputError as error:
             raise KeyFault({"inputs.distribution": str(error)}) from None
         return tuple(shared[scale] for scale in scales) * (dimension // len(scales))
+
+
+def distribution_name(typed: Any) -> str:
+    """A distribution's name in its plain form."""
+    return plain_name(str(typed)).replace("generalised", "generalized")
 
 
 def _scipy_family(name: str) -> Any:

@@ -16,7 +16,16 @@ from qpn.errors import InputError, TooLargeError
 from qpn.model.arrays import Floats, Integers
 
 DEFAULT_INFIDELITY = 1e-8
-_COARSE_BITS = 12
+_SKETCH_BITS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """Probabilities at signed grid indices that are `stride` apart."""
+
+    indices: Floats
+    probabilities: Floats
+    stride: int
 
 
 class Marginal(ABC):
@@ -25,6 +34,8 @@ class Marginal(ABC):
     bits: int
     infidelity: float
     """How far a loader's state may be from the square roots of the probabilities."""
+    quick: bool = False
+    """Whether its loader is built in a tenth of the time, at about twice the gates."""
 
     @property
     @abstractmethod
@@ -47,19 +58,25 @@ class Marginal(ABC):
                 f"inputs.bits: a dense distribution has at most {limits.TABLE_BITS} bits, "
                 f"not {self.bits}. Use fewer bits."
             )
-        return self.coarse_probabilities(self.bits)
+        return normalised(self.log_weights(np.arange(self.size, dtype=float) - self.size // 2))
 
-    def coarse_probabilities(self, bits: int) -> Floats:
-        """The same shape on 2**bits evenly spaced points of the grid."""
-        indices = (np.arange(1 << bits, dtype=float) - (1 << bits) // 2) * 2.0 ** (self.bits - bits)
-        return normalised(self.log_weights(indices))
+    @cached_property
+    def sketch(self) -> Sketch:
+        """The distribution on at most 4,096 points, which is exact up to 12 bits."""
+        half = self.size // 2
+        low, high = (-half, half) if self.bits <= _SKETCH_BITS else self._bulk()
+        stride = -(-(high - low) >> _SKETCH_BITS)
+        indices = float(low) + float(stride) * np.arange(-(-(high - low) // stride), dtype=float)
+        return Sketch(indices, normalised(self.log_weights(indices)), stride)
+
+    def _bulk(self) -> tuple[int, int]:
+        """A range of signed indices that holds nearly all of the probability."""
+        return -self.size // 2, self.size // 2
 
     @cached_property
     def variance(self) -> float:
         """The variance of the register value."""
-        bits = self.bits if self.bits <= limits.TABLE_BITS else _COARSE_BITS
-        values = np.arange(1 << bits) * 2.0 ** (self.bits - bits)
-        return float(np.cov(values, aweights=self.coarse_probabilities(bits), ddof=0))
+        return float(np.cov(self.sketch.indices, aweights=self.sketch.probabilities, ddof=0))
 
     def draw(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Integers:
         """Independent register values."""
@@ -76,6 +93,7 @@ class DensityMarginal(Marginal):
     step: float = 1.0
     distribution: Any = None
     infidelity: float = DEFAULT_INFIDELITY
+    quick: bool = False
 
     @property
     def is_uniform(self) -> bool:
@@ -92,9 +110,22 @@ class DensityMarginal(Marginal):
             return super().draw(shape, rng)
         # On a grid this fine, the mass of a cell stands for the density at its centre.
         half = self.size // 2
-        low, high = self.distribution.cdf((np.array([-half, half]) - 0.5) * self.step)
-        points = quantiles(self.distribution, rng.uniform(low, high, shape))
-        return np.clip(np.rint(points / self.step), -half, half - 1).astype(np.int64) + half
+        indices = np.rint(self._indices_at(rng.random(shape)))
+        return np.clip(indices, -half, half - 1).astype(np.int64) + half
+
+    def _bulk(self) -> tuple[int, int]:
+        first, last = super()._bulk()
+        if self.is_uniform:
+            return first, last
+        low, high = np.nan_to_num(self._indices_at(np.array([1e-3, 1 - 1e-3])))
+        margin = high - low + 2
+        low, high = np.clip([low - margin, high + margin], float(first), float(last))
+        return (int(low), int(high)) if high - low >= 2 else (first, last)
+
+    def _indices_at(self, shares: Floats) -> Floats:
+        """Quantiles, in grid steps, of the part of the distribution that lies on the grid."""
+        low, high = self.distribution.cdf((np.array([-0.5, 0.5]) * self.size - 0.5) * self.step)
+        return quantiles(self.distribution, low + (high - low) * shares) / self.step
 
 
 class TabulatedMarginal(Marginal):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from qpn.model.arrays import Booleans, Integers
+from qpn.model.arrays import Booleans, Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -53,3 +53,11 @@ class Shots:
 
     outcomes: Integers
     kept: Booleans
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The kept Fourier outcomes of one coordinate, as signed positions in bins, with weights."""
+
+    positions: Floats
+    weights: Floats

@@ -1,0 +1,101 @@
+"""The shape of one harmonic's peak among the Fourier outcomes of each coordinate.
+
+Offsets are in bins. The shape is the squared Fourier transform of sqrt(D).
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from qpn.model.arrays import Floats, Integers
+from qpn.model.marginals import Marginal, group_coordinates
+
+_OVERSAMPLING = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """Peak shapes for offsets whose last axis runs over the coordinates."""
+
+    size: int
+    widths: Floats
+    """Each peak's full width at half its height."""
+    _table: NDArray[np.float32]
+    _starts: Integers
+    _lengths: Integers
+    _entries_per_bin: Floats
+
+    @classmethod
+    def of(cls, marginals: tuple[Marginal, ...]) -> Self:
+        count, tables = len(marginals), []
+        starts, lengths = np.zeros((2, count), dtype=np.int64)
+        widths, entries_per_bin = np.zeros((2, count))
+        start = 0
+        for marginal, coordinates in group_coordinates(marginals).items():
+            table, per_bin = _tabulate(marginal)
+            starts[coordinates], lengths[coordinates] = start, len(table)
+            entries_per_bin[coordinates] = per_bin
+            widths[coordinates] = 2 * np.count_nonzero(table > table[0] / 2) / per_bin
+            tables.append(table)
+            start += len(table)
+        return cls(
+            marginals[0].size, widths, np.concatenate(tables), starts, lengths, entries_per_bin
+        )
+
+    def select(self, coordinates: Integers | slice) -> Self:
+        return replace(
+            self,
+            widths=self.widths[coordinates],
+            _starts=self._starts[coordinates],
+            _lengths=self._lengths[coordinates],
+            _entries_per_bin=self._entries_per_bin[coordinates],
+        )
+
+    def wrap(self, offsets: Floats) -> Floats:
+        """Outcomes lie on a circle, so bring offsets to between -q/2 and q/2."""
+        return offsets - self.size * np.rint(offsets / self.size)
+
+    def sharp(self, offsets: Floats) -> Floats:
+        """The probability of an outcome at a wrapped offset from the peak's centre."""
+        places = np.minimum(np.abs(offsets) * self._entries_per_bin, self._lengths - 1.001)
+        below = places.astype(np.int64)
+        places -= below
+        below += self._starts
+        left = self._table[below]
+        return left + places * (self._table[below + 1] - left)
+
+    def broad(self, offsets: Floats) -> Floats:
+        """A Cauchy density of the same width. It has no zeros, so it forgives a rough centre."""
+        scales = self.widths / 2
+        return scales / np.pi / (scales**2 + offsets**2)
+
+
+@lru_cache(maxsize=64)
+def _tabulate(marginal: Marginal) -> tuple[NDArray[np.float32], float]:
+    """The peak at offsets from 0 up, and how many entries make a bin."""
+    sketch = marginal.sketch
+    length = _OVERSAMPLING * len(sketch.indices)
+    bins = marginal.size / sketch.stride
+    table = np.abs(fft.rfft(np.sqrt(sketch.probabilities), length)) ** 2 / bins
+    return table.astype(np.float32), length / bins
+
+
+def overlap(marginals: tuple[Marginal, ...], centre: Floats) -> float:
+    """About how much neighbouring harmonics interfere, from 0 to 1.
+
+    It is the product of the characteristic functions at the fundamental, `centre`, each taken at
+    its largest within a quarter of a bin.
+    """
+    product = 1.0
+    for coordinate in np.argsort(-np.abs(centre))[:16]:
+        marginal = marginals[coordinate]
+        sketch, nearby = marginal.sketch, centre[coordinate] + np.array([-0.25, 0, 0.25])
+        if abs(centre[coordinate]) * sketch.stride > marginal.size / 2:
+            return 0.0
+        waves = np.exp(2j * np.pi * np.outer(nearby / marginal.size, sketch.indices))
+        product *= np.abs(waves @ sketch.probabilities).max()
+    return product

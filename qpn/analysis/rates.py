@@ -1,0 +1,38 @@
+"""What a prior implies about a state's shots, and the quantum limit on what they can tell."""
+
+import math
+
+import numpy as np
+
+from qpn.model.arrays import Floats
+from qpn.model.labels import filter_norm
+from qpn.model.series import Series
+from qpn.model.setting import Setting
+
+
+def label_gain(setting: Setting) -> float:
+    """The share of shots that keep their label, per unit of E[g^2]."""
+    if setting.label_bits is None:
+        return 1.0
+    return 4 ** (setting.label_bits - 1) / filter_norm(setting.label_bits)
+
+
+def least_kept_share(setting: Setting) -> float:
+    """E[g^2] = sum(beta^2) / 2 is at least 1/(2D), as sum |beta| = 1."""
+    return label_gain(setting) / (2 * setting.harmonics)
+
+
+def rounding_share(setting: Setting, kept_share: float) -> float:
+    """The share of the kept shots' power that comes from rounding the label, whose variance is 1/12."""
+    if setting.label_bits is None:
+        return 0.0
+    return min(1.0, 1 / (12 * filter_norm(setting.label_bits) * max(kept_share, 1e-300)))
+
+
+def cramer_rao_errors(setting: Setting, series: Series, copies: int) -> Floats:
+    """The least standard error of each weight from the kept shots of the amplitude label.
+
+    var(w_k) >= 1 / (16 pi^2 N Var(x_k) m), where m = sum_h h^2 |c_h|^2 = sum_j j^2 beta_j^2 / 2.
+    """
+    moment = sum(abs(h * term) ** 2 for h, term in series.exponentials.items())
+    return 1 / (4 * np.pi * setting.deviations * math.sqrt(copies * moment))

@@ -1,0 +1,54 @@
+"""Checking a candidate period against a whole table of values."""
+
+import math
+
+import numpy as np
+
+from qpn.model.arrays import Floats, Integers
+
+_MOST_REFINEMENT_POINTS = 4096
+
+
+def least_period(labels: Integers, candidate: int) -> int | None:
+    """The least T with f(x + T) = f(x) throughout, if `candidate` is such a T, seen twice at least.
+
+    By the theorem of Fine and Wilf the least one then divides the candidate.
+    """
+
+    def repeats(period: int) -> bool:
+        return np.array_equal(labels[period:], labels[:-period])
+
+    if 2 * candidate > len(labels) or not repeats(candidate):
+        return None
+    small = [d for d in range(1, math.isqrt(candidate) + 1) if candidate % d == 0]
+    return next(d for d in [*small, *(candidate // d for d in reversed(small))] if repeats(d))
+
+
+def folding_loss(values: Floats, period: float, points: Integers | None = None) -> float:
+    """How badly each half of the table predicts the other, as a share of the variance.
+
+    As in Definition 2, a value may agree with the neighbour on either side of its phase, or lie
+    between the two. So jumps and rounding cost nothing.
+    """
+    points = np.arange(len(values)) if points is None else points
+    early, late = np.array_split(points, 2)
+    misses = []
+    for known, asked in ((early, late), (late, early)):
+        known = known[np.argsort(known % period)]
+        after = np.searchsorted(known % period, asked % period)
+        neighbours = values[known[after - 1]], values[known[after % len(known)]]
+        nearest = np.clip(values[asked], np.minimum(*neighbours), np.maximum(*neighbours))
+        misses.append(values[asked] - nearest)
+    return float(np.mean(np.concatenate(misses) ** 2) / np.var(values))
+
+
+def refine_period(values: Floats, period: float, reach: float) -> float:
+    """The period of least folding loss within `reach`. Among equals, the nearest to `period`."""
+    points = np.arange(len(values))
+    if len(points) > _MOST_REFINEMENT_POINTS:
+        points = np.sort(np.random.default_rng(0).choice(points, _MOST_REFINEMENT_POINTS, False))
+    moves = np.array(sorted(np.linspace(-1, 1, 21), key=abs))
+    for span in (reach, reach / 10):
+        losses = [folding_loss(values, period + span * move, points) for move in moves]
+        period += span * float(moves[np.argmin(losses)])
+    return period

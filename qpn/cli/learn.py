@@ -1,0 +1,65 @@
+"""qpn learn"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from qpn.cli import options
+
+_METHODS = "hallgren, qsq, joint, gradient or lattice. By default hallgren for a register label, else joint."
+
+
+def learn(
+    problem: Annotated[
+        Path | None, typer.Argument(help="A problem file in TOML. Without one, a built-in problem.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help=_METHODS)] = None,
+    backend: options.BackendOption = "aer",
+    epsilon: Annotated[float, typer.Option(help="The mean squared error to verify.")] = 0.01,
+    copies: Annotated[int | None, typer.Option(help="A budget that is never exceeded.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="An option of the method."),
+    ] = None,
+    seed: options.SeedOption = None,
+    out: options.OutOption = None,
+    as_json: options.JsonOption = False,
+    quiet: options.QuietOption = False,
+    max_seconds: options.MaxSecondsOption = None,
+    dry_run: options.DryRunOption = False,
+    detach: options.DetachOption = False,
+) -> None:
+    """Learn a periodic neuron from quantum example states."""
+    from qpn.files.problem import load
+
+    loaded = None if problem is None else load(problem)
+    from qpn.workflows import learn as workflow
+
+    method_options = dict(map(_parse_setting, settings or []))
+    result = workflow.learn(
+        loaded,
+        method=workflow.choose_method(loaded, method, method_options),
+        backend=backend,
+        epsilon=epsilon,
+        copies=copies,
+        seed=seed,
+        out=out,
+        max_seconds=max_seconds,
+        confirm=options.confirmation(),
+        dry_run=dry_run,
+        detach=detach,
+        progress=not quiet,
+        **method_options,
+    )
+    options.finish(result, as_json)
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise typer.BadParameter(f"write NAME=VALUE, not {text!r}.", param_hint="--set")
+    try:
+        return name.replace("-", "_"), int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        return name.replace("-", "_"), value

@@ -1,0 +1,55 @@
+"""qpn period"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qpn.cli import options
+
+
+def period(
+    table: Annotated[Path, typer.Argument(help="A file of values f(0), f(1), ..., one a line.")],
+    distribution: Annotated[
+        str, typer.Option(help="uniform, gaussian, generalized-gaussian or logistic.")
+    ] = "uniform",
+    scale: Annotated[
+        float | None, typer.Option(help="In steps of x. By default a third of the table.")
+    ] = None,
+    shape: Annotated[
+        float | None, typer.Option(help="Of a generalized Gaussian. By default 4.")
+    ] = None,
+    epsilon: Annotated[
+        float, typer.Option(help="The share of the variance that a real period may miss.")
+    ] = 0.01,
+    backend: options.BackendOption = "aer",
+    seed: options.SeedOption = None,
+    out: options.OutOption = None,
+    as_json: options.JsonOption = False,
+    quiet: options.QuietOption = False,
+    max_seconds: options.MaxSecondsOption = None,
+    dry_run: options.DryRunOption = False,
+    detach: options.DetachOption = False,
+) -> None:
+    """Find the period of a table of values."""
+    from qpn.files.table import read_values
+
+    values = read_values(table)
+    from qpn.workflows.period import find_period
+
+    result = find_period(
+        values,
+        distribution=distribution,
+        scale=scale,
+        shape=shape,
+        backend=backend,
+        epsilon=epsilon,
+        seed=seed,
+        out=out,
+        max_seconds=max_seconds,
+        confirm=options.confirmation(),
+        dry_run=dry_run,
+        detach=detach,
+        progress=not quiet,
+    )
+    options.finish(result, as_json)

@@ -1,0 +1,199 @@
+"""Learning a periodic neuron, from a problem to a checked result."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from qpn.backends.base import Spending
+from qpn.backends.registry import BackendLike
+from qpn.errors import InputError
+from qpn.files.problem import PROBLEM_FILE, PYTHON_OBJECT, load, problem_files
+from qpn.files.text import FilePath, read_text
+from qpn.learners.access import Learned
+from qpn.model.arrays import Floats
+from qpn.model.encoding import Approximation, approximation
+from qpn.model.problem import DEFAULT_EPSILON, Problem, example_problem
+from qpn.model.schema import choose, suggestion
+from qpn.oracles.neuron import NeuronOracle
+from qpn.progress import report, showing
+from qpn.runs.run import Run, start_run
+from qpn.workflows.arguments import Arguments
+from qpn.workflows.neuron_result import NeuronResult
+from qpn.workflows.result import run_fields
+
+QUANTUM_METHODS = ("hallgren", "qsq", "joint")
+CLASSICAL_METHODS = ("gradient", "lattice")
+
+_LEARNER_STREAM = 100
+
+
+def learn(
+    problem: Problem | None = None,
+    *,
+    method: str | None = None,
+    backend: BackendLike = "aer",
+    epsilon: float = DEFAULT_EPSILON,
+    copies: int | None = None,
+    seed: int | None = None,
+    out: FilePath | None = None,
+    max_seconds: float | None = None,
+    confirm: Callable[[str], bool] | None = None,
+    dry_run: bool = False,
+    detach: bool = False,
+    progress: bool | None = None,
+    **options: Any,
+) -> NeuronResult:
+    """Learn a problem's hidden neuron, and check the loss on fresh examples.
+
+    Args:
+        problem: From `qpn.load` or `qpn.Problem`. The built-in problem if left out.
+        method: hallgren, qsq, joint, gradient or lattice. By default hallgren for the register
+            label, and joint for the amplitude label.
+        backend: A name, a profile, a Qiskit `BackendV2` or a V2 sampler.
+        epsilon: The result is verified if a 99% upper bound on the loss is at most this.
+        copies: A budget that is never exceeded. For a classical method it counts examples.
+        seed: The same seed gives the same result on a simulator.
+        out: A new folder for the problem, shots, result and figures.
+        max_seconds: A cap on device time. Without it or `confirm`, nothing is sent to a device.
+        confirm: Is shown the plan of each batch for a device, and must return True.
+        dry_run: Raise `RunPaused` with the plan of the first batch, and send nothing.
+        detach: Raise `RunPaused` once a batch is submitted to a device.
+        progress: True or False. By default progress is shown once a run proves long.
+        options: Settings of the method, as listed in docs/methods.md.
+    """
+    arguments = Arguments(epsilon=epsilon, copies=copies, seed=seed, max_seconds=max_seconds)
+    problem = example_problem() if problem is None else problem
+    if not isinstance(problem, Problem):
+        raise InputError("problem must be a qpn.Problem. To read a file, pass qpn.load(path).")
+    problem = problem.sized_for(arguments.epsilon)
+    method = choose_method(problem, method, options)
+    asked = {"method": method, "epsilon": arguments.epsilon, "copies": arguments.copies}
+    asked |= {name: np.asarray(value).tolist() for name, value in options.items()}
+    with (
+        showing(progress),
+        start_run(
+            "neuron",
+            options=asked,
+            files=problem_files(problem),
+            backend="aer" if method in CLASSICAL_METHODS else backend,
+            seed=arguments.seed,
+            out=out,
+            spending=Spending(arguments.max_seconds, confirm, dry_run, detach),
+        ) as run,
+    ):
+        return _learn(run, problem, **asked)
+
+
+def continue_learning(run: Run, problem: Problem | None = None) -> NeuronResult:
+    """Finish a reopened run, or analyse a finished one again."""
+    if run.folder is None:
+        raise InputError("only a run with a folder can be continued.")
+    path = run.folder.path / PROBLEM_FILE
+    options = run.folder.manifest["options"]
+    if problem is None:
+        if PYTHON_OBJECT in read_text(path):
+            raise InputError(
+                f"{path} could not hold a function or distribution from Python. Continue from "
+                "Python, with qpn.resume(folder, problem=problem)."
+            )
+        return _learn(run, load(path), **options)
+    problem = problem.sized_for(options["epsilon"])
+    if problem_files(problem)[PROBLEM_FILE] != read_text(path):
+        raise InputError(f"this problem is not the one in {path}. Pass the one that the run had.")
+    return _learn(run, problem, **options)
+
+
+def _learner(method: str) -> Callable[..., Learned]:
+    return import_module(f"qpn.learners.{method}").learn
+
+
+def choose_method(problem: Problem | None, method: str | None, options: Iterable[str]) -> str:
+    """The method that `learn` would use, once it is known to have options of these names."""
+    if method is None:
+        method = "hallgren" if problem is None or problem.label.is_register else "joint"
+    method = choose(method, QUANTUM_METHODS + CLASSICAL_METHODS, "method")
+    known = list(inspect.signature(_learner(method)).parameters)[3:]
+    if method == "qsq":
+        known.append("worst_case")
+    for name in sorted({*options} - {*known}):
+        remedy = suggestion(name, known) if known else "Remove it."
+        raise InputError(f"the method {method} has no option '{name}'. {remedy}")
+    return method
+
+
+def _learn(
+    run: Run,
+    problem: Problem,
+    *,
+    method: str,
+    epsilon: float,
+    copies: int | None,
+    worst_case: str | None = None,
+    **options: Any,
+) -> NeuronResult:
+    setting = problem.setting
+    report(
+        f"Learning {setting.dimension} weights by {method} on {run.backend.name}: "
+        f"{setting.bits} bits a coordinate, {setting.encoding} label"
+    )
+    oracle = NeuronOracle(
+        problem,
+        run.backend,
+        seed=run.seed,
+        budget=copies,
+        worst_case=worst_case,
+        classical=method in CLASSICAL_METHODS,
+    )
+    rng = np.random.default_rng(np.random.SeedSequence(run.seed, spawn_key=(_LEARNER_STREAM,)))
+    learned = _learner(method)(oracle, epsilon, rng, **options)
+
+    estimate, notes = learned.estimate, list(learned.notes)
+    guide = np.array(learned.neuron.weights) if estimate is None else estimate.weights
+    sign = _canonical_sign(guide, setting.bin)
+    neuron = learned.neuron.with_sign(sign)
+    report("Checking the loss on fresh examples")
+    check = oracle.check(neuron, epsilon)
+
+    inexact = approximation(problem) if oracle.used_whole_state else Approximation()
+    notes += [inexact.note] if inexact.note else []
+    fields = run_fields(run, oracle)
+    if worst_case is not None:
+        notes.append(f"Queries were exact expectations, moved {worst_case} by their tolerance.")
+        fields |= {"backend": "exact expectations", "emulated": True}
+    if method in CLASSICAL_METHODS:
+        fields |= {"backend": "classical examples"}
+    result = NeuronResult(
+        method=method,
+        verified=check.verified,
+        epsilon=epsilon,
+        loss=check.loss,
+        loss_bound=check.bound,
+        weights=neuron.weights,
+        beta=neuron.series.beta,
+        sines=neuron.series.sines,
+        constant=neuron.series.constant,
+        quantum_weights=estimate and tuple((sign * estimate.weights + 0.0).tolist()),
+        quantum_errors=estimate and tuple(np.hypot(estimate.errors, inexact.weight_error).tolist()),
+        gradient_steps=learned.gradient_steps,
+        label_mismatch=inexact.label_mismatch,
+        periods=estimate.trials if estimate else (),
+        spectra=estimate.spectra if estimate else (),
+        notes=tuple(notes),
+        **fields,
+    )
+    if run.folder is not None:
+        from qpn.plots.neuron import save_figures  # Matplotlib is slow to import.
+
+        run.folder.save_result(result.to_dict())
+        save_figures(result, problem, run.folder.path / "figures")
+    return result
+
+
+def _canonical_sign(weights: Floats, bin_width: float) -> float:
+    """The sign of the first weight that is clearly not 0."""
+    sizes = np.abs(weights)
+    return math.copysign(1, weights[np.argmax(sizes >= min(bin_width / 2, sizes.max()))])
