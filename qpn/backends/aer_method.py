@@ -46,10 +46,10 @@ def _quickest(request: Request, noisy: bool) -> tuple[float, str]:
     passes = request.shots if noisy else 1
     seconds = {VECTOR: math.inf, MPS: math.inf}
     if _vector_fits(qubits):
-        seconds[VECTOR] = passes * 4e-9 * qubits * 2**qubits + 1e-6 * request.shots
+        seconds[VECTOR] = passes * 1.2e-8 * qubits * 2**qubits + 1e-6 * request.shots
     if 2 * _AMPLITUDE_BYTES * qubits * bond**2 <= limits.AER_BYTES:
-        sampling = request.shots * (5e-8 + 2e-9 * bond**2)
-        seconds[MPS] = qubits * (passes * (2e-4 + 3e-7 * bond**3) + sampling)
+        sampling = request.shots * (5e-8 + 1e-10 * bond**2)
+        seconds[MPS] = qubits * (passes * (2e-4 + 3e-7 * bond**2 + 1e-9 * bond**3) + sampling)
     method = min(seconds, key=seconds.__getitem__)
     if seconds[method] == math.inf:
         raise TooLargeError(

@@ -15,6 +15,7 @@ from qpn.backends.device.placement import Device
 from qpn.backends.unroll import ELEMENTARY, unroll
 from qpn.circuits.experiment import Experiment, Style
 
+_WIDEST_MPS_DIAGONAL = 8
 Writer = Callable[[Experiment], QuantumCircuit]
 
 
@@ -38,7 +39,14 @@ def writer_for(backend: BackendV2 | None, method: str | None = None) -> Writer:
     gates &= gates_of(method)
     if line and mps.may_truncate(backend.options):
         gates &= ELEMENTARY | {"cp", "swap"}
-    return lambda experiment: unroll(experiment.circuit(Style(line, native=True)), gates)
+    return lambda experiment: _for_aer(experiment.circuit(Style(line, native=True)), gates, line)
+
+
+def _for_aer(circuit: QuantumCircuit, gates: set[str], is_mps: bool) -> QuantumCircuit:
+    # For a matrix-product state, Aer turns a diagonal into a full matrix.
+    if is_mps and any(len(step.qubits) > _WIDEST_MPS_DIAGONAL for step in circuit.data):
+        gates = gates - {"diagonal"}
+    return unroll(circuit, gates)
 
 
 def has_noise(simulator: AerSimulator) -> bool:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from qpn.cli import learn, period
+from qpn.cli import dnf, learn, period
 from qpn.errors import InputError, QpnError
 
 _INTERRUPTED = 130
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(learn.learn)
 app.command()(period.period)
+app.command()(dnf.dnf)
 
 
 def main() -> None:
