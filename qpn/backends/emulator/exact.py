@@ -12,6 +12,7 @@ from qpn.backends.emulator.labels import Label, LookupLabel, SeriesLabel, label_
 from qpn.backends.emulator.pairs import series_probabilities
 from qpn.backends.emulator.tables import require_bits, transform
 from qpn.circuits.neuron_experiment import NeuronExperiment
+from qpn.errors import InputError
 from qpn.model.arrays import Floats, Integers
 from qpn.model.readouts import FourierReadout, Readout, ShiftReadout
 from qpn.model.states import ExampleState
@@ -22,6 +23,7 @@ _WORK_BITS = 28
 
 def outcome_probabilities(experiment: NeuronExperiment) -> Floats:
     """An array with an axis for each window, or the test bit, and a last one: kept, discarded."""
+    require_exact_transform(experiment)
     state, readout = experiment.state, experiment.readout
     require_bits(sum(experiment.outcome_widths), limits.TABLE_BITS, "measured bits")
     label = label_of(state)
@@ -35,6 +37,14 @@ def outcome_probabilities(experiment: NeuronExperiment) -> Floats:
     if isinstance(readout, FourierReadout) and not readout.filtered:
         kept = total
     return np.maximum(np.stack([kept, total - kept], axis=-1), 0)
+
+
+def require_exact_transform(experiment: NeuronExperiment) -> None:
+    if experiment.fourier_error:
+        raise InputError(
+            "the emulator has no formula for an approximate Fourier transform. Build the circuit "
+            "with error=0, or run it on Aer."
+        )
 
 
 def grid_probabilities(

@@ -3,11 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from qiskit.quantum_info import Operator
 
 from qpn.backends.emulator.accumulator import Accumulator, Words
 from qpn.backends.emulator.drawing import draw_from_rows, power
+from qpn.circuits.label_filter import LabelFilterGate
+from qpn.circuits.series_label import SeriesLabelGate
 from qpn.model.arrays import Complexes, Floats, Integers
 from qpn.model.labels import filter_norm
 from qpn.model.states import ArithmeticState, ExampleState, SeriesState, TableState
@@ -48,7 +53,7 @@ class SeriesLabel(Label):
         increments = [round(math.ldexp(f, bits)) for f in state.frequencies.tolist()]
         offset = -sum(i << width - 1 for i, width in zip(increments, widths, strict=True))
         self.accumulator = Accumulator(increments, offset, bits)
-        self.harmonics, self.matrix = series_label(state)
+        self.harmonics, self.matrix = _outcome_series(tuple(state.coefficients.items()))
         self.outcomes = len(self.matrix)
 
     def waves(self, totals: Words) -> Complexes:
@@ -75,7 +80,7 @@ class LookupLabel(Label):
         self.table_bits = self.values.size.bit_length() - 1
 
     @abstractmethod
-    def entries(self, outcomes: Integers, values: Integers | Floats) -> Complexes | Floats:
+    def entries(self, outcomes: Integers, values: NDArray[Any]) -> Complexes | Floats:
         """The amplitude of an outcome, on inputs with the given label value."""
 
     def values_at(self, totals: Words) -> Integers:
@@ -90,7 +95,7 @@ class AmplitudeLabel(LookupLabel):
 
     outcomes = 2
 
-    def entries(self, outcomes: Integers, values: Integers | Floats) -> Floats:
+    def entries(self, outcomes: Integers, values: NDArray[Any]) -> Floats:
         return np.where(outcomes, np.sqrt(1.0 - values**2), values)
 
 
@@ -102,7 +107,7 @@ class MatrixLabel(LookupLabel):
         self.matrix = matrix
         self.outcomes = len(matrix)
 
-    def entries(self, outcomes: Integers, values: Integers | Floats) -> Floats:
+    def entries(self, outcomes: Integers, values: NDArray[Any]) -> Floats:
         return self.matrix[outcomes, values]
 
     def draw(self, totals: Words, rng: np.random.Generator) -> Integers:
@@ -122,10 +127,10 @@ class WideLabel(LookupLabel):
         self._half = 1 << label_bits - 1
         self._norm = math.sqrt(filter_norm(label_bits))
 
-    def _filter(self, values: Integers | Floats) -> Floats:
+    def _filter(self, values: NDArray[Any]) -> Floats:
         return (values - self._half) / self._norm
 
-    def entries(self, outcomes: Integers, values: Integers | Floats) -> Floats:
+    def entries(self, outcomes: Integers, values: NDArray[Any]) -> Floats:
         kept = self._filter(values)
         discarded = (outcomes - 1 == values) - self._filter(outcomes - 1) * kept
         return np.where(outcomes, discarded, kept)
@@ -149,32 +154,23 @@ class WideLabel(LookupLabel):
 
 
 @lru_cache(maxsize=4)
-def label_of(state: ExampleState) -> Label:
+def label_of(state: ExampleState) -> SeriesLabel | LookupLabel:
     """The label as it is measured. Tracing it out is the same as measuring and forgetting it."""
     if isinstance(state, SeriesState):
         return SeriesLabel(state)
     if state.label_bits is None:
         return AmplitudeLabel(state)
     if state.label_bits <= _MATRIX_BITS:
-        return MatrixLabel(state, filter_matrix(state.label_bits))
+        return MatrixLabel(state, _filter_matrix(state.label_bits))
     return WideLabel(state, state.label_bits)
 
 
-def _completion(vector: Floats) -> Floats:
-    mirror = vector - np.eye(len(vector))[0]
-    return np.eye(len(vector)) - 2 * np.outer(mirror, mirror) / max(mirror @ mirror, 1e-300)
+@lru_cache
+def _filter_matrix(label_bits: int) -> Floats:
+    return Operator(LabelFilterGate(label_bits)).data.real
 
 
 @lru_cache
-def filter_matrix(label_bits: int) -> Floats:
-    from qpn.model.labels import filter_vector
-
-    return _completion(filter_vector(label_bits))
-
-
-def series_label(state: SeriesState) -> tuple[Integers, Complexes]:
-    harmonics, terms = list(state.coefficients), list(state.coefficients.values())
-    if (spare := (1 - sum(map(abs, terms))) / 2) > 1e-12:
-        harmonics, terms = [*harmonics, 0, 0], [*terms, spare, -spare]
-    roots = np.sqrt(np.abs(terms))
-    return np.array(harmonics), _completion(roots) * np.array(terms, dtype=complex) / roots
+def _outcome_series(terms: tuple[tuple[int, complex], ...]) -> tuple[Integers, Complexes]:
+    """From the circuit's own gate. It does not depend on the inputs, so one qubit stands in."""
+    return SeriesLabelGate([0.0], dict(terms), 1).outcome_series()

@@ -9,7 +9,7 @@ import numpy as np
 from qpn import limits
 from qpn.backends.emulator.dense import draw_dense
 from qpn.backends.emulator.drawing import chunks, draw_indices
-from qpn.backends.emulator.exact import grid_probabilities
+from qpn.backends.emulator.exact import grid_probabilities, require_exact_transform
 from qpn.backends.emulator.labels import SeriesLabel, label_of
 from qpn.backends.emulator.mixture import SAMPLING_ERROR, mixture_of
 from qpn.backends.emulator.plan import Plan, layout_of, plan_of
@@ -49,6 +49,8 @@ def draw_family(
     experiments: Sequence[NeuronExperiment], shots: Sequence[int], rng: np.random.Generator
 ) -> list[Booleans]:
     """The outcome bits of each experiment of a family."""
+    for experiment in experiments:
+        require_exact_transform(experiment)
     first = experiments[0]
     state, readout = first.state, first.readout
     widths = [marginal.bits for marginal in state.marginals]

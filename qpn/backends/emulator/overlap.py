@@ -89,7 +89,7 @@ def _by_spacing(steps: list[tuple[Kernel, int]], period: int, decay: float) -> F
                 near = period / distance * (1 + math.log(runs))
                 far = runs * run * (2 + math.log(run))
                 sums[octave] = min(sums[octave], 2 * kernel.reach * (near + far) / kernel.size)
-    return _pair_weights(starts, period, decay) * sums
+    return np.multiply(_pair_weights(starts, period, decay), sums, dtype=float)
 
 
 def _best_multiple(step: int, period: int, last: int) -> tuple[int, int]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from qpn.backends.emulator.accumulator import Words
-from qpn.backends.emulator.labels import Label, label_of
+from qpn.backends.emulator.labels import LookupLabel, SeriesLabel, label_of
 from qpn.model.arrays import Floats, Integers
 from qpn.model.marginals import Marginal, draw_registers
 from qpn.model.readouts import FourierReadout
@@ -24,7 +24,7 @@ def layout_of(readout: FourierReadout) -> Layout:
 @dataclass(frozen=True, eq=False)
 class Plan:
     state: ExampleState
-    label: Label
+    label: SeriesLabel | LookupLabel
     coordinates: Integers
     bits: Integers
     lows: Integers

@@ -56,7 +56,7 @@ def _redraw(
     function = plan.label.amplitudes(label, np.arange(size, dtype=np.uint64))
     harmonics = fft.fft(function)
     functions = np.broadcast_to(function, (len(rows), size))
-    moving = np.flatnonzero(plan.steps)
+    moving = np.flatnonzero(plan.steps).tolist()
     for window in moving:
         coordinate, step = plan.coordinates[window], int(plan.steps[window])
         values = np.arange(1 << plan.bits[window])
