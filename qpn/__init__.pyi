@@ -1,5 +1,6 @@
 from . import circuits as circuits
 from .backends.emulator import EmulatorSampler as EmulatorSampler
+from .circuits.dnf.build import dnf_circuit as dnf_circuit
 from .errors import BackendError as BackendError
 from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
@@ -9,6 +10,8 @@ from .errors import TooLargeError as TooLargeError
 from .files.formula import load_dnf as load_dnf
 from .files.problem import load as load
 from .files.table import read_values as read_values
+from .model import formula_families as formula_families
+from .model.formula import Formula as Formula
 from .model.inputs import Inputs as Inputs
 from .model.observables import FrequencyBand as FrequencyBand
 from .model.observables import InnerProduct as InnerProduct
@@ -23,11 +26,14 @@ from .model.readouts import Window as Window
 from .model.target import FunctionTarget as FunctionTarget
 from .model.target import Target as Target
 from .oracles.neuron import NeuronOracle as NeuronOracle
+from .plots.dnf import plot_dnf_spectrum as plot_dnf_spectrum
 from .plots.neuron import plot_autocorrelation as plot_autocorrelation
 from .plots.neuron import plot_fit as plot_fit
 from .plots.neuron import plot_spectrum as plot_spectrum
+from .resources.dnf import dnf_resources as dnf_resources
 from .studies.neurons import random_neuron as random_neuron
 from .workflows.dnf import learn_dnf as learn_dnf
+from .workflows.dnf_result import DnfResult as DnfResult
 from .workflows.learn import learn as learn
 from .workflows.neuron_result import NeuronResult as NeuronResult
 from .workflows.period import PeriodResult as PeriodResult

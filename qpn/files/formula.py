@@ -46,9 +46,9 @@ def load_dnf(source: Any, *, output: int | str | None = None) -> Formula:
         return parse_expression(text)
 
 
-def read_probabilities(source: str) -> list[float]:
+def read_probabilities(source: FilePath) -> list[float]:
     """Probabilities as typed on the command line: numbers with commas, or a file of numbers."""
-    if re.fullmatch(r"[-+\d\s.,;eE%/]+", source) and re.search(r"\d", source):
+    if isinstance(source, str) and re.fullmatch(r"[-+\s.\[]*\d[-+\d\s.,;eE%/\]]*", source):
         with blaming("probabilities"):
             return _numbers(source)
     text = read_text(source)

@@ -5,6 +5,7 @@ import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count, islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,8 @@ from numpy.typing import ArrayLike
 from qpn import limits
 from qpn.errors import InputError, TooLargeError
 from qpn.model.arrays import Booleans, Integers
+
+DEFAULT_ERROR_RATE = 0.05
 
 Term = tuple[int, ...]
 """An AND of literals, numbered as in DIMACS: 3 is the third variable, and -3 its negation."""
@@ -39,24 +42,24 @@ class Formula:
         try:
             sets = [set(map(operator.index, term)) for term in terms]
             largest = max((abs(literal) for term in sets for literal in term), default=1)
-            count = operator.index(len(names or ()) or largest if variables is None else variables)
+            size = operator.index(len(names or ()) or largest if variables is None else variables)
         except TypeError:
             raise InputError(
                 "a formula needs lists of whole numbers, such as Formula([(1, -2), (3,)], 4)."
             ) from None
-        check_size(count, sum(map(len, sets)))
-        if largest > count or any(0 in term for term in sets):
+        check_size(size, sum(map(len, sets)))
+        if largest > size or any(0 in term for term in sets):
             raise InputError(
-                f"literal {largest if largest > count else 0} is out of range. Number the "
-                f"variables from 1 to {count}, with a minus sign for a negation."
+                f"literal {largest if largest > size else 0} is out of range. Number the "
+                f"variables from 1 to {size}, with a minus sign for a negation."
             )
-        names = tuple(names or (f"x{number}" for number in range(1, count + 1)))
-        if len(names) != count or len(set(names)) != count:
-            raise InputError(f"give {count} different names, one for each variable.")
+        names = tuple(names or (f"x{number}" for number in range(1, size + 1)))
+        if len(names) != size or len(set(names)) != size:
+            raise InputError(f"give {size} different names, one for each variable.")
         possible = (term for term in sets if not any(-literal in term for literal in term))
         ordered = dict.fromkeys(tuple(sorted(term, key=abs)) for term in possible)
         object.__setattr__(self, "terms", tuple(ordered))
-        object.__setattr__(self, "variables", count)
+        object.__setattr__(self, "variables", size)
         object.__setattr__(self, "names", names)
 
     @cached_property
@@ -67,6 +70,15 @@ class Formula:
     def evaluate(self, x: ArrayLike) -> Integers:
         """The value, 0 or 1, on each row of a 0/1 array of shape (rows, variables)."""
         return satisfied(self.terms, as_assignments(x, self.variables)).astype(np.int64)
+
+    def padded(self, variables: int) -> "Formula":
+        """The same formula, followed by irrelevant variables up to this number in all."""
+        if variables < self.variables:
+            raise InputError(f"the formula has {self.variables} variables. Ask for at least those.")
+        check_size(variables)
+        taken = set(self.names)
+        fresh = (name for k in count(self.variables + 1) if (name := f"x{k}") not in taken)
+        return Formula(self.terms, variables, [*islice(chain(self.names, fresh), variables)])
 
     def __str__(self) -> str:
         return terms_text(self.terms, self.names)

@@ -77,10 +77,7 @@ def multiplexer(address_bits: int) -> Formula:
 
 def embed(formula: Formula, variables: int, *, seed: Seed = None) -> Formula:
     """The same function, on variables scattered at random among more of them."""
-    if variables < formula.variables:
-        raise InputError(f"the formula has {formula.variables} variables. Ask for at least those.")
-    check_size(variables)
-    places = 1 + np.random.default_rng(seed).choice(variables, formula.variables, replace=False)
+    places = 1 + np.random.default_rng(seed).permutation(formula.padded(variables).variables)
     moved = ([places[k - 1] if k > 0 else -places[-k - 1] for k in term] for term in formula.terms)
     return Formula(moved, variables)
 

@@ -1,0 +1,1 @@
+"""From Fourier shots and examples to hypotheses about a formula: functions of numbers only."""

@@ -1,0 +1,1 @@
+"""Circuits for biased Fourier sampling of a formula."""

@@ -1,0 +1,94 @@
+"""Biased Fourier sampling of one copy of a formula's example state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
+
+from qpn.circuits.dnf.gates import BiasedFourierGate, FormulaGate
+from qpn.circuits.dnf.network import Network, cubes_of, network_of
+from qpn.circuits.experiment import Experiment, Style
+from qpn.model.arrays import Floats
+from qpn.model.formula import Formula
+
+
+def inputs_circuit(probabilities: Floats) -> QuantumCircuit:
+    """The sum over x of sqrt(D(x)) |x>."""
+    circuit = QuantumCircuit(QuantumRegister(len(probabilities), "x"), name="inputs")
+    for qubit, angle in enumerate(2 * np.arcsin(np.sqrt(probabilities))):
+        circuit.ry(angle, qubit)
+    return circuit
+
+
+def state_circuit(
+    network: Network, probabilities: Floats, *, line: bool = False, kickback: bool = False
+) -> QuantumCircuit:
+    """The sum over x of sqrt(D(x)) |x>|f(x)>|0>, on the registers x, label and work.
+
+    With `kickback` the label starts in |->, so that f becomes a sign. That takes a membership
+    oracle: an example oracle hands out its state finished.
+    """
+    x, label = QuantumRegister(network.variables, "x"), QuantumRegister(1, "label")
+    work = QuantumRegister(len(network.ands), "work")
+    circuit = QuantumCircuit(name="state")
+    if line:
+        wires, used = [*x, *work], set(network.line)
+        lone = [qubit for wire, qubit in enumerate(wires) if wire not in used]
+        circuit.add_bits([*(wires[wire] for wire in network.line), *label, *lone])
+    circuit.add_register(x, label, *[work] * bool(network.ands))
+    circuit.compose(inputs_circuit(probabilities), x, inplace=True)
+    if kickback:
+        circuit.x(label)
+        circuit.h(label)
+    circuit.append(FormulaGate(network), [*x, *label, *work], copy=False)
+    return circuit
+
+
+@dataclass(frozen=True, eq=False)
+class DnfExperiment(Experiment):
+    """Its outcome bits are the set a, one bit for each variable, then the label.
+
+    With the right `basis`, label 1 has probability 1/2, and a then has probability fhat(a)^2.
+    From a membership oracle the label is always 1.
+    """
+
+    formula: Formula
+    probabilities: Floats
+    basis: Floats
+    """The probabilities that the transform is built for."""
+    membership: bool = False
+
+    @property
+    def num_qubits(self) -> int:
+        return self.num_bits + len(network_of(self.formula).ands)
+
+    @property
+    def num_bits(self) -> int:
+        return self.formula.variables + 1
+
+    @property
+    def entangled_qubits(self) -> int:
+        """As a state vector holds them: given the XOR of products, it needs no work qubit."""
+        if cubes_of(self.formula) is None:
+            return len(network_of(self.formula).line) + 1
+        return len(self.formula.mentioned) + 1
+
+    @property
+    def bond_dimension(self) -> int:
+        return 1 << network_of(self.formula).crossing_wires
+
+    def circuit(self, style: Style | None = None) -> QuantumCircuit:
+        style, network = style or Style(), network_of(self.formula)
+        if style.native and not style.line and (cubes := cubes_of(self.formula)) is not None:
+            network = Network(network.variables, network.order, (), cubes)
+        circuit = state_circuit(
+            network, self.probabilities, line=style.line, kickback=self.membership
+        )
+        circuit.name = "membership" if self.membership else "fourier"
+        x, label = circuit.qregs[:2]
+        circuit.append(BiasedFourierGate(1 - 2 * self.basis), x, copy=False)
+        circuit.h(label)
+        circuit.add_register(ClassicalRegister(len(x), "a"), ClassicalRegister(1, "kept"))
+        circuit.measure([*x, *label], circuit.clbits)
+        circuit.qpn_source = (self, style)  # How the emulator's sampler knows the circuit.
+        return circuit

@@ -1,0 +1,102 @@
+"""The biased Fourier transform, and the gate that adds a formula's value to a label."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate
+from qiskit.circuit.library import CCXGate, CXGate, MCXGate, RCCXGate, XGate
+
+from qpn.circuits.dnf.network import Network, Product
+from qpn.errors import InputError
+
+
+class BiasedHadamardGate(Gate):
+    """H_mu = [[p, q], [q, -p]], with p = sqrt((1 + mu) / 2) and q = sqrt((1 - mu) / 2).
+
+    It is its own inverse, and the Hadamard gate at mu = 0. For a variable that is true with
+    probability t, mu = 1 - 2t.
+    """
+
+    def __init__(self, mu: float) -> None:
+        if not -1 <= mu <= 1:
+            raise InputError(f"mu is {mu}. Give the mean of a +1/-1 variable, from -1 to 1.")
+        super().__init__("h_mu", 1, [float(mu)])
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(1)
+        self.definition.u(math.acos(self.params[0]), 0, math.pi, 0)
+
+    def inverse(self, annotated: bool = False) -> "BiasedHadamardGate":
+        return BiasedHadamardGate(self.params[0])
+
+
+class BiasedFourierGate(Gate):
+    """The mu-biased Fourier transform: H_mu[i] on qubit i. It is its own inverse."""
+
+    def __init__(self, mu: Iterable[float]) -> None:
+        self._factors = [BiasedHadamardGate(mean) for mean in mu]
+        super().__init__("biased_fourier", len(self._factors), [], label="H_mu")
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits)
+        for qubit, factor in enumerate(self._factors):
+            self.definition.append(factor, [qubit], copy=False)
+
+    def inverse(self, annotated: bool = False) -> "BiasedFourierGate":
+        return BiasedFourierGate(factor.params[0] for factor in self._factors)
+
+
+class FormulaGate(Gate):
+    """|x>|b>|0> to |x>|b XOR f(x)>|0>, and its own inverse.
+
+    Its qubits are the variables, the label, then the network's work qubits.
+    """
+
+    def __init__(self, network: Network) -> None:
+        super().__init__("formula", network.variables + 1 + len(network.ands), [], label="f")
+        self.network = network
+
+    def _define(self) -> None:
+        network, label = self.network, self.network.variables
+        writer = _Writer(self.num_qubits, label)
+        steps = list(enumerate(network.ands, label + 1))
+        # These Toffoli gates leave phases that depend on x, and undoing them takes those away.
+        for target, product in steps:
+            writer.flip(target, product, RCCXGate())
+        for product in network.outputs:
+            writer.flip(label, product, _controlled_x(len(product)))
+        for target, product in reversed(steps):
+            writer.flip(target, product, RCCXGate())
+        self.definition = writer.finish()
+
+    def inverse(self, annotated: bool = False) -> "FormulaGate":
+        return FormulaGate(self.network)
+
+
+def _controlled_x(controls: int) -> Gate:
+    return (XGate, CXGate, CCXGate)[controls]() if controls < 3 else MCXGate(controls)
+
+
+class _Writer:
+    """Leaves each negated control negated until it is next needed the other way."""
+
+    def __init__(self, qubits: int, label: int) -> None:
+        self._circuit, self._label = QuantumCircuit(qubits), label
+        self._negated: set[int] = set()
+
+    def flip(self, target: int, product: Product, gate: Gate) -> None:
+        controls = [abs(k) - (abs(k) <= self._label) for k in product]
+        wanted = [k < 0 for k in product]
+        self._set([*controls, target], [*wanted, False])
+        self._circuit.append(gate, [*controls, target], copy=False)
+
+    def finish(self) -> QuantumCircuit:
+        self._set(sorted(self._negated), [False] * len(self._negated))
+        return self._circuit
+
+    def _set(self, qubits: Sequence[int], negations: Sequence[bool]) -> None:
+        for qubit, negated in zip(qubits, negations, strict=True):
+            if negated != (qubit in self._negated):
+                self._circuit.x(qubit)
+                self._negated ^= {qubit}

@@ -1,0 +1,69 @@
+"""qpn dnf"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qpn.cli import options
+
+ProbabilitiesOption = Annotated[
+    str | None,
+    typer.Option(
+        "--probabilities",
+        "-p",
+        help="That each variable is true: one number, a list with commas, or a file.",
+        show_default="0.5",
+    ),
+]
+OutputColumnOption = Annotated[
+    str | None, typer.Option(help="Which output of a PLA: its name, or its number from 1.")
+]
+
+
+def dnf(
+    file: Annotated[Path, typer.Argument(help="DIMACS 'p dnf', Espresso PLA or an expression.")],
+    probabilities: ProbabilitiesOption = None,
+    output_column: OutputColumnOption = None,
+    variables: Annotated[
+        int | None, typer.Option(help="Add irrelevant variables, up to this number in all.")
+    ] = None,
+    method: Annotated[str, typer.Option(help="auto, or feldman for the paper's learner.")] = "auto",
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="The learner must estimate the probabilities.")
+    ] = False,
+    copies: Annotated[
+        int | None, typer.Option(help="A budget for quantum copies and examples together.")
+    ] = None,
+    epsilon: Annotated[float, typer.Option(help="The error rate to verify.")] = 0.05,
+    backend: options.BackendOption = "aer",
+    seed: options.SeedOption = None,
+    out: options.OutOption = None,
+    as_json: options.JsonOption = False,
+    quiet: options.QuietOption = False,
+    max_seconds: options.MaxSecondsOption = None,
+    dry_run: options.DryRunOption = False,
+    detach: options.DetachOption = False,
+) -> None:
+    """Learn a DNF formula under a product distribution, by biased Fourier sampling."""
+    from qpn.files.formula import load_dnf, read_probabilities
+    from qpn.workflows.dnf import learn_dnf
+
+    formula = load_dnf(file, output=output_column)
+    result = learn_dnf(
+        formula if variables is None else formula.padded(variables),
+        probabilities=None if probabilities is None else read_probabilities(probabilities),
+        copies=copies,
+        method=method,
+        estimate=estimate,
+        backend=backend,
+        epsilon=epsilon,
+        seed=seed,
+        out=out,
+        max_seconds=max_seconds,
+        confirm=options.confirmation(),
+        dry_run=dry_run,
+        detach=detach,
+        progress=not quiet,
+    )
+    options.finish(result, as_json)

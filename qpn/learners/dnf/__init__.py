@@ -1,0 +1,1 @@
+"""Learners of formulas. They see an oracle through `DnfAccess`, and never the formula."""

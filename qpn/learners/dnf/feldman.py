@@ -1,0 +1,31 @@
+"""The paper's learner: quantum EKM, then Feldman's iteration, within a budget."""
+
+import math
+
+import numpy as np
+
+from qpn.analysis.dnf.fourier import MOST_POINTS, match_coefficients
+from qpn.analysis.dnf.spectrum import estimate_spectrum
+from qpn.learners.dnf.access import DnfAccess, LearnedDnf, gather, usable
+from qpn.model.product import draw_inputs
+
+_DEFAULT_BUDGET = 16_000
+_MOST = 1_000_000
+_SHOT_SHARE = 0.5
+_GAP_DEVIATIONS = 2.0
+
+
+def learn(oracle: DnfAccess, epsilon: float, rng: np.random.Generator) -> LearnedDnf:
+    """The budget, not epsilon, sets the accuracy: the theorem's would take about 1e21 copies."""
+    budget = usable(oracle, oracle.remaining or _DEFAULT_BUDGET, _MOST)
+    evidence = gather(oracle, budget, _SHOT_SHARE)
+    spectrum = estimate_spectrum(evidence.shots, evidence.examples, evidence.basis)
+    # The coefficients of g need no label, so the learner draws its own points.
+    points = draw_inputs(evidence.basis, MOST_POINTS, rng)
+    gap = _GAP_DEVIATIONS * math.sqrt(
+        1 / (4 * spectrum.samples + spectrum.examples) + 1 / len(points)
+    )
+    hypothesis = match_coefficients(
+        spectrum.sets, spectrum.coefficients, points, evidence.basis, gap
+    )
+    return LearnedDnf(hypothesis, evidence)
