@@ -74,9 +74,7 @@ def rotation_tree(probabilities: Floats) -> QuantumCircuit:
 
 
 def main() -> None:
-    print(
-        "| Distribution | Qubits | Asked | Reached | Build, ms | qpn | UCRY tree | StatePreparation |"
-    )
+    print("| Distribution | Qubits | Asked | Reached | ms | qpn | UCRY tree | StatePreparation |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name, bits, distribution, infidelity in cases():
         marginal = DensityMarginal(bits, 2.0 ** (1 - bits), distribution, infidelity)

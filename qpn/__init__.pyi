@@ -1,6 +1,8 @@
 from . import circuits as circuits
 from .backends.emulator import EmulatorSampler as EmulatorSampler
 from .circuits.dnf.build import dnf_circuit as dnf_circuit
+from .circuits.drawing import draw_circuit as draw_circuit
+from .circuits.export import export_circuit as export_circuit
 from .errors import BackendError as BackendError
 from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
@@ -10,8 +12,9 @@ from .errors import TooLargeError as TooLargeError
 from .files.formula import load_dnf as load_dnf
 from .files.problem import load as load
 from .files.table import read_values as read_values
-from .model import formula_families as formula_families
 from .model.formula import Formula as Formula
+from .model.formula_families import random_dnf as random_dnf
+from .model.formula_families import random_probabilities as random_probabilities
 from .model.inputs import Inputs as Inputs
 from .model.observables import FrequencyBand as FrequencyBand
 from .model.observables import InnerProduct as InnerProduct
@@ -31,6 +34,8 @@ from .plots.neuron import plot_autocorrelation as plot_autocorrelation
 from .plots.neuron import plot_fit as plot_fit
 from .plots.neuron import plot_spectrum as plot_spectrum
 from .resources.dnf import dnf_resources as dnf_resources
+from .resources.estimate import Resources as Resources
+from .resources.estimate import estimate_resources as estimate_resources
 from .studies.neurons import random_neuron as random_neuron
 from .workflows.dnf import learn_dnf as learn_dnf
 from .workflows.dnf_result import DnfResult as DnfResult

@@ -24,6 +24,8 @@ AER_BYTES = 4 * 2**30
 AER_SECONDS = 3600
 # Gates in one circuit for a device or a snapshot, before routing.
 DEVICE_GATES = 100_000
+# Two-qubit gates that `qpn circuit` writes out one by one.
+EXPORT_GATES = 5_000_000
 LATTICE_DIMENSION = 64
 SWEEP_TASKS = 1_000_000
 SWEEP_FILE_BYTES = 2**30

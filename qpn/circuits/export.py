@@ -17,12 +17,17 @@ _QASM_GATES = [
 ]
 
 
-def export_format(path: FilePath) -> str:
+def _format(path: FilePath) -> str:
     """The format that a file's ending names."""
     ending = Path(path).suffix.lower().lstrip(".")
     if ending not in _FORMATS:
         raise InputError(f"{path}: end the name of a circuit's file in .qpy, .qasm, .svg or .png.")
     return ending
+
+
+def is_drawing(path: FilePath) -> bool:
+    """Whether a file's ending names a drawing, and not a format that loads back."""
+    return _format(path) in _DRAWINGS
 
 
 def export_circuit(circuit: QuantumCircuit, path: FilePath, *, decompose: int = 0) -> None:
@@ -31,7 +36,7 @@ def export_circuit(circuit: QuantumCircuit, path: FilePath, *, decompose: int = 
     A `.qpy` or `.qasm` file loads back as the same operator, global phase included. A `.svg` or
     `.png` drawing shows the circuit's blocks, opened `decompose` levels deep.
     """
-    ending = export_format(path)
+    ending = _format(path)
     if ending == "qasm":
         write_text(Path(path), qasm_text(circuit))
         return

@@ -71,7 +71,7 @@ def _build(marginal: Marginal) -> _Loader:
     # A table may serve a single shot, so no time goes on fitting it.
     is_table = isinstance(marginal, TabulatedMarginal)
     if not is_table or marginal.bits > _EXACT_TABLE_BITS:
-        staircase = _staircase(marginal, fit=not is_table)
+        staircase = _staircase(marginal, fit=not (is_table or marginal.quick))
         if staircase is not None:
             return staircase
     return _Loader(amplitudes_circuit(np.sqrt(marginal.probabilities)))

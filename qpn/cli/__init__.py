@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from qpn.cli import dnf, learn, period
+from qpn.cli import circuit, dnf, learn, period, plot, resources, resume, sweep
 from qpn.errors import InputError, QpnError
 
 _INTERRUPTED = 130
@@ -19,7 +19,12 @@ app = typer.Typer(
 )
 app.command()(learn.learn)
 app.command()(period.period)
+app.command()(circuit.circuit)
+app.command()(resources.resources)
 app.command()(dnf.dnf)
+app.command()(sweep.sweep)
+app.command()(plot.plot)
+app.command()(resume.resume)
 
 
 def main() -> None:

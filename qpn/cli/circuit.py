@@ -1,0 +1,128 @@
+"""qpn circuit"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qpn import limits, progress
+from qpn.cli import options
+from qpn.cli.dnf import OutputColumnOption, ProbabilitiesOption
+from qpn.cli.resources import (
+    DynamicOption,
+    LineOption,
+    ProblemArgument,
+    read_problem,
+    refuse_options,
+)
+from qpn.errors import InputError, TooLargeError
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+    from qpn.model.problem import Problem
+
+_OPTIONS_OF_KIND = {
+    "inputs": (),
+    "state": ("dynamic",),
+    "fourier": ("coordinate", "line", "dynamic", "qft_error", "dither"),
+    "shift-test": ("coordinate", "line", "dynamic", "shift"),
+}
+
+
+def circuit(
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="A .qpy, .qasm (OpenQASM 3), .svg or .png file.")
+    ],
+    problem: ProblemArgument = None,
+    kind: Annotated[
+        str,
+        typer.Option(help="inputs, state, fourier or shift-test (for a formula, membership)."),
+    ] = "fourier",
+    coordinate: Annotated[
+        list[int] | None,
+        typer.Option(
+            help="The coordinate to transform or shift, from 0. Repeat it to transform several.",
+            show_default="all, or 0 for a shift",
+        ),
+    ] = None,
+    shift: Annotated[
+        int | None, typer.Option(help="The shift to test, in grid steps.", show_default="1")
+    ] = None,
+    line: LineOption = False,
+    dynamic: DynamicOption = False,
+    qft_error: Annotated[
+        float | None,
+        typer.Option(help="Approximate the transforms, within this total variation distance."),
+    ] = None,
+    dither: Annotated[
+        float | None, typer.Option(help="Move the frequencies by this many bins.")
+    ] = None,
+    decompose: Annotated[int, typer.Option(min=0, help="Open the blocks this many levels.")] = 0,
+    probabilities: ProbabilitiesOption = None,
+    output_column: OutputColumnOption = None,
+    quiet: options.QuietOption = False,
+) -> None:
+    """Export or draw one of a problem's circuits."""
+    target, chances = read_problem(problem, probabilities, output_column)
+    from qpn.circuits.export import export_circuit, is_drawing
+    from qpn.model.problem import Problem
+
+    as_blocks = is_drawing(out) and not (decompose or line or dynamic)
+    given = {"coordinate": coordinate or None, "shift": shift, "line": line, "dynamic": dynamic}
+    given |= {"qft_error": qft_error, "dither": dither}
+    with progress.showing(False if quiet else None):
+        if isinstance(target, Problem):
+            built, note = _neuron_circuit(target, kind, given, as_blocks)
+        else:
+            from qpn.circuits.dnf.build import dnf_circuit
+
+            refuse_options("a formula", **given)
+            built, note = dnf_circuit(target, kind, probabilities=chances), ""
+        progress.report(f"Writing {out}")
+        export_circuit(built, out, decompose=decompose)
+    if note:
+        print(f"note: {note}", file=sys.stderr)
+    if not quiet:
+        print(f"Wrote {out}: {built.num_qubits:,} qubits.")
+
+
+def _neuron_circuit(
+    problem: "Problem", kind: str, given: dict[str, Any], as_blocks: bool
+) -> tuple["QuantumCircuit", str]:
+    """The circuit, and a statement of any approximation in its label."""
+    from qpn.circuits import builders
+    from qpn.circuits.experiment import Style
+    from qpn.model.encoding import approximation, example_state
+    from qpn.model.schema import choose
+
+    kind = choose(kind, _OPTIONS_OF_KIND, "kind of circuit")
+    foreign = {name: value for name, value in given.items() if name not in _OPTIONS_OF_KIND[kind]}
+    refuse_options(f"--kind {kind}", **foreign)
+    if kind == "inputs":
+        return builders.inputs_circuit(problem), ""
+    note, style = approximation(problem).note, Style(given["line"], given["dynamic"])
+    if not as_blocks:
+        from qpn.resources.circuits import circuit_cost
+
+        progress.report("Counting gates")
+        gates = circuit_cost(example_state(problem), kind, style).two_qubit_gates
+        if gates > limits.EXPORT_GATES:
+            raise TooLargeError(
+                f"the circuit has {gates:,} two-qubit gates, past the limit of "
+                f"{limits.EXPORT_GATES:,}. Draw its blocks as .svg, or use fewer bits."
+            )
+    if kind == "state":
+        return builders.state_circuit(problem, dynamic=style.dynamic), note
+    if kind == "fourier":
+        dither, error = given["dither"] or 0.0, given["qft_error"] or 0.0
+        built = builders.fourier_circuit(
+            problem, given["coordinate"], dither=dither, error=error, style=style
+        )
+        return built, note
+    coordinate, *others = given["coordinate"] or [0]
+    if others:
+        raise InputError("--coordinate: a shift test moves one coordinate. Give it once.")
+    shift = 1 if given["shift"] is None else given["shift"]
+    return builders.shift_test_circuit(problem, shift, coordinate, style=style), note
