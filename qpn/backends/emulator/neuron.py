@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -65,8 +66,9 @@ def draw_family(
 
     bits = np.empty((sum(shots), first.num_bits), dtype=bool)
     if isinstance(readout, FourierReadout):
-        method = choose_method(plan_of(state, layout_of(readout)), len(bits), len(shots))
-        dithers = np.array([_dithers(experiment) for experiment in experiments], dtype=float)
+        method = _choose_method(plan_of(state, layout_of(readout)), len(bits), len(shots))
+        readouts = [cast(FourierReadout, experiment.readout) for experiment in experiments]
+        dithers = np.array([[w.dither for w in each.windows] for each in readouts], dtype=float)
         settings = np.repeat(np.arange(len(shots)), shots)
     parts = list(chunks(len(bits), len(widths) + min(label.outcomes, 64), _VALUES_AT_ONCE))
     for part in track(parts, "blocks of emulated shots"):
@@ -78,11 +80,7 @@ def draw_family(
     return np.split(bits, np.cumsum(shots)[:-1])
 
 
-def _dithers(experiment: NeuronExperiment) -> list[float]:
-    return [window.dither for window in getattr(experiment.readout, "windows", ())]
-
-
-def choose_method(plan: Plan, shots: int, settings: int) -> Method:
+def _choose_method(plan: Plan, shots: int, settings: int) -> Method:
     """The cheapest way to draw `shots` over so many dither `settings`, within the stated error."""
     label, measured = plan.label, int(plan.bits.sum())
     if isinstance(label, SeriesLabel):

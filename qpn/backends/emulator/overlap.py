@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from qpn.backends.emulator.accumulator import Words
+from qpn.backends.emulator.drawing import chunks
 from qpn.backends.emulator.kernels import Kernel
 from qpn.backends.emulator.plan import Plan
 from qpn.backends.emulator.spectra import shared_kernels
@@ -17,6 +18,7 @@ from qpn.model.arrays import Floats, Integers
 
 _ENTRIES_AT_ONCE = 1 << 12
 _LISTED_BITS = 18
+_LONGEST_LISTED = 1 << 24
 _RESONANCES = 1 << 17
 _WINDOWS_SEARCHED = 6
 
@@ -42,10 +44,10 @@ def overlaps(plan: Plan, differences: Integers | Words, weights: Floats, enough:
 
 
 def interference(plan: Plan, period: int, decay: float, enough: float) -> float:
-    """A bound on the sum of R B for a `period` too long to list.
+    """A bound on the sum of R B for a `period` too long for a table.
 
     It needs |v_h| <= decay pi / (period |sin(pi h / period)|), which is about decay / |h|.
-    It is the better of a bound for few wide windows and one for many narrow ones.
+    It tries a bound for few wide windows, then one for many narrow ones, then every term.
     """
     unit = (1 << plan.label.accumulator.bits) // period
     steps = [
@@ -56,12 +58,23 @@ def interference(plan: Plan, period: int, decay: float, enough: float) -> float:
     ]
     # Steps with few factors of 2 come first, since they tell the most harmonics apart.
     steps = sorted(steps, key=lambda pair: math.gcd(pair[1], period))[:_WINDOWS_SEARCHED]
-    listed = np.arange(1, 1 << _LISTED_BITS)
-    bound = overlaps(plan, listed, _pair_weights(listed.astype(float), period, decay), enough / 2)
+    bound = _by_listing(plan, (1 << _LISTED_BITS) - 1, period, decay, enough)
     bound += float(_by_spacing(steps, period, decay)[_LISTED_BITS:].sum())
     if bound > enough and len(steps) > 1 and period < 1 << 63:
         bound = min(bound, _by_resonances(plan, steps, period, decay, enough))
+    if bound > enough and period <= _LONGEST_LISTED:
+        bound = min(bound, _by_listing(plan, period // 2, period, decay, enough))
     return bound
+
+
+def _by_listing(plan: Plan, last: int, period: int, decay: float, enough: float) -> float:
+    """The sum up to the difference `last`, term by term."""
+    total = 0.0
+    for part in chunks(last, 1):
+        differences = 1 + np.arange(part.start, part.stop)
+        weights = _pair_weights(differences.astype(float), period, decay)
+        total += overlaps(plan, differences, weights, enough * len(differences) / last)
+    return total
 
 
 def _pair_weights(differences: Floats, period: int, decay: float) -> Floats:
@@ -71,7 +84,7 @@ def _pair_weights(differences: Floats, period: int, decay: float) -> Floats:
 
 
 def _octaves(period: int) -> Floats:
-    return 2.0 ** np.arange(period.bit_length() - 1)
+    return np.ldexp(1.0, np.arange(period.bit_length() - 1))
 
 
 def _by_spacing(steps: list[tuple[Kernel, int]], period: int, decay: float) -> Floats:
@@ -89,7 +102,7 @@ def _by_spacing(steps: list[tuple[Kernel, int]], period: int, decay: float) -> F
                 near = period / distance * (1 + math.log(runs))
                 far = runs * run * (2 + math.log(run))
                 sums[octave] = min(sums[octave], 2 * kernel.reach * (near + far) / kernel.size)
-    return np.multiply(_pair_weights(starts, period, decay), sums, dtype=float)
+    return _pair_weights(starts, period, decay) * sums
 
 
 def _best_multiple(step: int, period: int, last: int) -> tuple[int, int]:

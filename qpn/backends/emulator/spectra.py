@@ -100,7 +100,8 @@ _uniform_kernel = lru_cache(UniformKernel)
 @lru_cache(maxsize=2)
 def _whole_kernel(marginal: Marginal) -> Kernel:
     flat_bits = _flat_bits(marginal)
-    return _kernel(marginal, np.arange(marginal.size >> flat_bits) << flat_bits, *[flat_bits] * 2)
+    cells = np.arange(marginal.size >> flat_bits) << flat_bits
+    return _kernel(marginal, cells, flat_bits, low_bits=flat_bits)
 
 
 def _kernel(marginal: Marginal, cells: Integers, flat_bits: int, low_bits: int) -> Kernel:

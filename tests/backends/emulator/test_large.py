@@ -120,6 +120,11 @@ def test_a_window_on_the_top_of_a_wide_gaussian_is_a_narrow_gaussian():
     assert fit(2 * drawn.outcomes[:, 0] + ~drawn.kept, expected) > LEVEL
 
 
+def test_an_accumulator_far_wider_than_the_inputs_is_accepted():
+    state = arithmetic([DensityMarginal(8)] * 24, np.random.default_rng(0).random(24) / 16, 21)
+    assert sampling_error(NeuronExperiment(state, joint(state))) == 1e-6
+
+
 def test_the_sizes_of_theorem_5_come_with_their_error():
     state = arithmetic([DensityMarginal(40)] * 2, [0.731 / 128_000, 0.412 / 128_000], 44, 14)
     readout = FourierReadout((Window(0, 40),), filtered=False)

@@ -67,6 +67,7 @@ def test_shots_are_exact_when_peaks_fall_on_separate_bins(increments):
 @pytest.mark.parametrize(("dimension", "bits"), [(1, 22), (2, 20), (5, 12)])
 def test_bounds_for_long_periods_cover_the_listed_sum(dimension, bits, seed, monkeypatch):
     monkeypatch.setattr(overlap, "_LISTED_BITS", 3)
+    monkeypatch.setattr(overlap, "_LONGEST_LISTED", 0)
     monkeypatch.setattr(overlap, "_RESONANCES", 1 << 10)
     increments = np.random.default_rng(seed).integers(1 << 15, size=dimension).tolist()
     state = arithmetic([increments[0] | 1, *increments[1:]], bits, phase_bits=15, table_bits=6)

@@ -75,9 +75,10 @@ def test_every_bit_follows_the_state_vector(kind, readout, small, monkeypatch):
 @pytest.mark.parametrize("build", [fourier_circuit, shift_test_circuit])
 @pytest.mark.parametrize("distribution", INPUTS)
 @pytest.mark.parametrize("label", LABELS)
-def test_agrees_with_aer(label, distribution, build, monkeypatch):
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_agrees_with_aer(dimension, label, distribution, build, monkeypatch):
     monkeypatch.setattr(neuron, "_SMALL_STATE", 0)
-    circuit = build(problem(2, label, distribution))
+    circuit = build(problem(dimension, label, distribution))
     batch = Batch((Request(circuit.qpn_source[0], 5000),), np.random.SeedSequence(0))
     simulated = as_numbers(open_backend("aer").run(batch)[0])
     emulated = numbers(EmulatorSampler(seed=1).run([circuit], shots=5000).result()[0])
