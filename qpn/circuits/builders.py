@@ -1,7 +1,6 @@
 """A problem's circuits, ready to draw, transpile, export or build on."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
@@ -43,7 +42,7 @@ def state_circuit(problem: Problem, *, dynamic: bool = False) -> QuantumCircuit:
 
 def fourier_circuit(
     problem: Problem,
-    coordinates: int | Sequence[int] | None = None,
+    coordinates: int | Iterable[int] | None = None,
     *,
     dither: float = 0.0,
     filtered: bool = True,
@@ -59,11 +58,9 @@ def fourier_circuit(
     setting = problem.setting
     if coordinates is None:
         coordinates = range(setting.dimension)
-    listed = [coordinates] if isinstance(coordinates, int) else list(coordinates)
+    listed = list(coordinates) if isinstance(coordinates, Iterable) else [coordinates]
     if not listed or len(set(listed)) < len(listed):
         raise InputError(f"give at least one coordinate and none twice, not {listed}.")
-    if not math.isfinite(dither) or not error >= 0:
-        raise InputError(f"dither must be finite and error 0 or more, not {dither} and {error}.")
     windows = tuple(Window(_coordinate(problem, k), setting.bits, dither=dither) for k in listed)
     readout = FourierReadout(windows, filtered)
     return NeuronExperiment(example_state(problem), readout, error / len(windows)).circuit(style)

@@ -39,7 +39,10 @@ class Experiment(ABC):
 
     @property
     def bond_dimension(self) -> int:
-        """A bound on the bond dimension of a matrix-product state running the line style."""
+        """About the largest bond that a matrix-product state needs, in the native line style.
+
+        It is for choosing a method of simulation, and never for truncating a state.
+        """
         return 1 << self.num_qubits // 2
 
     @abstractmethod

@@ -45,8 +45,6 @@ def error_bound(bits: int, degree: int) -> float:
 @cache
 def degree_for(bits: int, error: float) -> int:
     """The least degree whose bound is within `error`."""
-    if not error >= 0:
-        raise InputError(f"error must be 0 or more, not {error!r}.")
     return next(d for d in range(1, bits + 1) if error_bound(bits, d) <= error)
 
 
@@ -62,6 +60,12 @@ class Transform:
     """How many top bits of y may be left as their difference from the bit below."""
     probe_turns: tuple[float, ...] = ()
     """For each bit of y, a phase to apply if that bit and the probe qubit are 1."""
+
+    def __post_init__(self) -> None:
+        if not self.error >= 0:
+            raise InputError("error must be 0 or more.")
+        if not math.isfinite(self.dither):
+            raise InputError("dither must be a finite number of bins.")
 
     def write(
         self,

@@ -24,8 +24,13 @@ from qpn.circuits.label_filter import LabelFilterGate, native_filter
 from qpn.circuits.label_gate import LabelGate
 from qpn.circuits.shift import moved_bits
 from qpn.model.arrays import Booleans
+from qpn.model.marginals import DensityMarginal, Marginal
 from qpn.model.readouts import Readout, ShiftReadout, Shots, Window
 from qpn.model.states import ArithmeticState, ExampleState, TableState
+
+# Where the bond of one harmonic levels off as a register widens, at Aer's rounding of 1e-16: for
+# uniform inputs, and for the densities tried, of which Cauchy's is the highest.
+_UNIFORM_BOND, _SMOOTH_BOND = 10, 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +66,13 @@ class NeuronExperiment(Experiment):
         state = self.state
         if isinstance(state, TableState):
             return super().bond_dimension
-        widest = max(marginal.bits for marginal in state.marginals)
+        is_test = isinstance(self.readout, ShiftReadout)
+        each = max(_plane_wave_bond(marginal, is_test) for marginal in set(state.marginals))
         if isinstance(state, ArithmeticState):
-            harmonics, widest = 1 << state.phase_bits, max(widest, state.phase_bits)
+            bond = max(each, 1 << state.phase_bits // 2) << state.phase_bits
         else:
-            harmonics, widest = len(state.coefficients), max(widest, self._label.label_bits)
-        widest += isinstance(self.readout, ShiftReadout)
-        return min(max(harmonics, 1) << widest // 2, super().bond_dimension)
+            bond = max(each * len(state.coefficients), 1 << self._label.label_bits)
+        return min(bond, super().bond_dimension)
 
     def circuit(self, style: Style | None = None) -> QuantumCircuit:
         style = style or Style()
@@ -131,7 +136,7 @@ class NeuronExperiment(Experiment):
         starts, total = np.cumsum(widths) - widths, widths.sum()
         places = np.arange(total) - np.repeat(starts, widths)
         outcomes = np.add.reduceat(bits[:, :total].astype(np.int64) << places, starts, axis=1)
-        return Shots(outcomes, ~bits[:, total:].any(axis=1))
+        return Shots(outcomes, np.asarray(~bits[:, total:].any(axis=1)))
 
     @property
     def _is_filtered(self) -> bool:
@@ -187,6 +192,14 @@ class NeuronExperiment(Experiment):
         else:
             state = replace(state, frequencies=np.asarray(state.frequencies)[order])
         return NeuronExperiment(state, ShiftReadout(0, readout.shift))
+
+
+def _plane_wave_bond(marginal: Marginal, is_test: bool) -> int:
+    """The bond within one coordinate, for one harmonic."""
+    exact = 1 << (marginal.bits + is_test) // 2
+    if marginal.is_uniform:
+        return min(exact, _UNIFORM_BOND)
+    return min(exact, _SMOOTH_BOND << is_test) if isinstance(marginal, DensityMarginal) else exact
 
 
 def _shift_transforms(bits: int, shift: int, style: Style) -> list[Transform]:

@@ -47,8 +47,11 @@ def example_state(problem: Problem) -> ExampleState:
 
     phase_bits, table_bits = problem.label.phase_bits, problem.label.table_bits
     if phase_bits is None:
-        exact_bits = _exact_phase_bits(target, setting.step)
-        if exact_bits <= limits.TABLE_BITS and _arithmetic_is_cheaper(setting, exact_bits):
+        fraction_bits = _fraction_bits(target, setting.step)
+        exact_bits = max(1, *fraction_bits)
+        if exact_bits <= limits.TABLE_BITS and (
+            not fits_table or _arithmetic_is_cheaper(setting, fraction_bits)
+        ):
             phase_bits = table_bits = exact_bits
         elif fits_table:
             return _table_state(problem)
@@ -101,16 +104,21 @@ def _held_series(target: Target, setting: Setting) -> Series:
     return target.series or Series.of_function(target.activate, setting.harmonics)
 
 
-def _exact_phase_bits(target: Target, step: float) -> int:
-    """The narrowest accumulator that holds every step * w_k without rounding."""
-    return max(1, *(Fraction(step * w).denominator.bit_length() - 1 for w in target.weights))
+def _fraction_bits(target: Target, step: float) -> list[int]:
+    """For each step * w_k, the narrowest accumulator that holds it without rounding."""
+    return [Fraction(step * w).denominator.bit_length() - 1 for w in target.weights]
 
 
-def _arithmetic_is_cheaper(setting: Setting, phase_bits: int) -> bool:
-    """Compare two-qubit gates: additions, transforms and a small table, or one whole table."""
-    inputs, label_bits = setting.dimension * setting.bits, setting.label_bits or 1
-    arithmetic = 2 * (inputs + phase_bits) * (phase_bits + 1) + (label_bits << phase_bits)
-    return arithmetic < label_bits << min(inputs, 2 * limits.TABLE_BITS)
+def _arithmetic_is_cheaper(setting: Setting, fraction_bits: list[int]) -> bool:
+    """Compare CX gates: additions, transforms and a small table, or one whole table.
+
+    Input bits above a weight's fraction do not change the label, so neither pays for them.
+    """
+    label_bits, phase_bits = setting.label_bits or 1, max(fraction_bits)
+    used = [min(bits, setting.bits) for bits in fraction_bits]
+    additions = sum(n * (2 * bits + 3 - n) for n, bits in zip(used, fraction_bits, strict=True))
+    arithmetic = additions + phase_bits * (phase_bits + 1) + (label_bits << phase_bits)
+    return arithmetic < label_bits << sum(used)
 
 
 def _arithmetic_state(
