@@ -36,7 +36,14 @@ from .plots.neuron import plot_spectrum as plot_spectrum
 from .resources.dnf import dnf_resources as dnf_resources
 from .resources.estimate import Resources as Resources
 from .resources.estimate import estimate_resources as estimate_resources
+from .studies.hardness import gradient_variance as gradient_variance
+from .studies.hardness import loss_landscape as loss_landscape
+from .studies.hardness import plot_gradient_variance as plot_gradient_variance
+from .studies.hardness import plot_landscape as plot_landscape
 from .studies.neurons import random_neuron as random_neuron
+from .studies.plotting import plot_sweep as plot_sweep
+from .studies.results import read_results as read_results
+from .studies.sweeping import sweep as sweep
 from .workflows.dnf import learn_dnf as learn_dnf
 from .workflows.dnf_result import DnfResult as DnfResult
 from .workflows.learn import learn as learn

@@ -25,8 +25,8 @@ def search_with_queries(
     """The best neuron found, with the number of gradients asked for."""
     search = _Search(oracle, noise)
     with suppress(BudgetError):
-        for start in track(random_starts(restarts, search.reach, rng), "starts"):
-            search.run_from(start, goal)
+        for _ in track(range(restarts), "starts"):
+            search.run_from(random_starts(1, search.reach, rng), goal)
             if search.best.loss <= goal:
                 break
     return replace(search.best, steps=search.queries)
@@ -48,7 +48,7 @@ class _Search:
         """beta + i sine of the best single wave, at the frequency last asked about."""
 
     def run_from(self, start: Floats, goal: float) -> None:
-        wave = climb(self._uphill, start[None])[0] / self._radians
+        wave = climb(self._uphill, start)[0] / self._radians
         if abs(self._term) < _PROMISING_AMPLITUDE + 2 * self._noise:
             return
         harmonics, dimension = self._setting.harmonics, self._setting.dimension

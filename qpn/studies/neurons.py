@@ -75,7 +75,7 @@ def random_neuron(
         dimension=dimension, norm=norm, sigma_norm=sigma_norm, weight_range=weight_range
     )
     activation = {k: v for k, v in dict(tables.pop("target", {})).items() if k != "weights"}
-    target = (activation or {"beta": (1.0,)}) | {"weights": (0.0,) * law.dimension}
+    target: Any = (activation or {"beta": (1.0,)}) | {"weights": (0.0,) * law.dimension}
     blank = Problem(target=target, **tables)
     rng = np.random.default_rng(None if seed is None else [seed, _WEIGHT_STREAM])
     return blank.replace(target={"weights": law.draw(blank, rng)})

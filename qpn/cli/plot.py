@@ -1,0 +1,59 @@
+"""qpn plot"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qpn.errors import InputError
+
+
+def plot(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A sweep's CSV file.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help=".png, .svg or .pdf. RESULTS.png by default.")
+    ] = None,
+    x: Annotated[
+        str | None,
+        typer.Option("--x", "-x", help="A setting. By default the one with most values."),
+    ] = None,
+    y: Annotated[
+        list[str] | None,
+        typer.Option("--y", "-y", help="A result: verified by default. Repeat for dashed lines."),
+    ] = None,
+    by: Annotated[list[str] | None, typer.Option(help="A setting that names the curves.")] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Keep only these rows.")
+    ] = None,
+    statistic: Annotated[str, typer.Option(help="median, mean or rms.")] = "median",
+    below: Annotated[
+        float | None, typer.Option(help="Draw the share of runs whose result is at most this.")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="Goes above the figure.")] = None,
+) -> None:
+    """Draw a result of a sweep against a setting, with 95% confidence intervals."""
+    from qpn.plots.style import save_plot
+    from qpn.studies.plotting import plot_sweep
+    from qpn.studies.results import read_results
+
+    wanted = {}
+    for condition in where or []:
+        key, equals, wanted[key] = condition.partition("=")
+        if not equals:
+            raise InputError(f"--where {condition}: write KEY=VALUE, as in method=joint.")
+    rows, out = read_results(results), out or results.with_suffix(".png")
+    save_plot(
+        lambda ax: plot_sweep(
+            rows,
+            x,
+            y or "verified",
+            by=by or (),
+            where=wanted,
+            statistic=statistic,
+            below=below,
+            title=title,
+            ax=ax,
+        ),
+        out,
+    )
+    print(out)

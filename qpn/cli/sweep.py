@@ -1,0 +1,57 @@
+"""qpn sweep"""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qpn.cli import options
+
+_ERRORS_SHOWN = 3
+
+
+def sweep(
+    study: Annotated[Path, typer.Argument(metavar="STUDY", help="A study, in TOML.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="The CSV file. STUDY.csv by default.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Local processes. One for each core by default.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    max_seconds: Annotated[
+        float | None, typer.Option(help="One cap on the device time of the whole sweep.")
+    ] = None,
+    as_json: options.JsonOption = False,
+    quiet: options.QuietOption = False,
+) -> None:
+    """Run a grid of settings, methods and seeds. Run it again to continue where it stopped.
+
+    The exit status is 1 if a task failed. A result that is not verified is no failure.
+    """
+    from qpn.studies import sweeping
+
+    out = out or sweeping.default_results(study)
+    rows = sweeping.sweep(
+        study,
+        out,
+        workers=workers,
+        scheduler=scheduler,
+        max_seconds=max_seconds,
+        progress=not quiet,
+    )
+    errors = Counter(row["error"] for row in rows if row["error"])
+    for message, count in errors.most_common(_ERRORS_SHOWN):
+        print(f"{count:,} failed: {message}", file=sys.stderr)
+    verified = sum(bool(row["verified"]) for row in rows)
+    counts = {"tasks": len(rows), "verified": verified, "failed": errors.total()}
+    if as_json:
+        print(json.dumps(counts | {"file": str(out)}))
+    else:
+        print(f"{out}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}")
+    raise typer.Exit(1 if errors else 0)

@@ -1,0 +1,190 @@
+"""Figures from a sweep's rows."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from qpn.errors import InputError
+from qpn.files.text import FilePath
+from qpn.plots.style import COLOURS, GREY, axes, literal
+from qpn.studies.results import FLAGS, Cell, Row, read_results
+from qpn.studies.summary import LEVEL, Curve, column, curves, default_x, is_number, order, select
+
+_AXIS_NAMES = {
+    "dimension": "dimension $d$",
+    "sigma_norm": r"$\sigma |w|$",
+    "norm": "$|w|$",
+    "quantum_weight_error": "error of a weight, from shots alone",
+    "weight_error": "error of a weight",
+    "cramer_rao": "quantum Cramér-Rao bound",
+    "seconds": "CPU seconds",
+}
+_MARKERS = "osD^v<>P"
+_MOST_CURVES = 56
+_MOST_TICKS = 10
+_LONGEST_LABEL = 60
+# Values that span this ratio get a logarithmic axis.
+_WIDE = 12
+
+
+def plot_sweep(
+    results: FilePath | Sequence[Row],
+    x: str | None = None,
+    y: str | Sequence[str] = "verified",
+    *,
+    by: str | Sequence[str] = (),
+    where: Mapping[str, Any] | None = None,
+    statistic: str = "median",
+    below: float | None = None,
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a result against a setting, over the seeds, with 95% confidence intervals.
+
+    Args:
+        results: A sweep's file, or the rows that `sweep` returned.
+        x: A setting. By default, the numeric one with the most values.
+        y: A result. Any further ones are drawn as dashed lines for reference.
+        by: Settings that name the curves. Any other setting that varies splits them further.
+        where: Keep only the rows with these values.
+        statistic: median, mean or rms, for a numeric result.
+        below: Draw the share of runs in which the result is at most this.
+        title: Goes above the axes.
+        ax: The axes to draw on. By default, those of a new pyplot figure.
+    """
+    rows = read_results(results) if isinstance(results, str | PathLike) else list(results)
+    if not rows:
+        raise InputError("there are no rows to draw. Run the sweep first.")
+    rows = select(rows, where or {})
+    x = column(x or default_x(rows), rows[0])
+    first, *references = (
+        curves(rows, x, name, by=_several(by), statistic=statistic, below=below)
+        for name in _several(y) or ["verified"]
+    )
+    if not first:
+        raise InputError(f"no finished task has both {x} and {_several(y)[0]}. Choose others.")
+    if len(first) > _MOST_CURVES:
+        raise InputError(
+            f"{', '.join(first[0].key)} would give {len(first):,} curves. Pick some with --where."
+        )
+    ax, is_share = axes(ax), below is not None or first[0].column in FLAGS
+    places = _lay_out_x(
+        ax, [p.x for curve in itertools.chain(first, *references) for p in curve.points]
+    )
+    lines = [_draw(ax, curve, index, places, is_share) for index, curve in enumerate(first)]
+    labels = [_label(curve, "") for curve in first]
+    for curve in itertools.chain(*references):
+        values = [point.value for point in curve.points]
+        lines += ax.plot([places[point.x] for point in curve.points], values, "--", color=GREY)
+        labels.append(_label(curve, _axis_name(curve.column), is_reference=True))
+    if any(labels):
+        ax.legend(lines, labels, frameon=False, fontsize="small")
+
+    name = _axis_name(first[0].column)
+    if is_share:
+        name = f"share {name}" if below is None else f"share with {name} at most {below:g}"
+        ax.set_ylim(-0.04, 1.04)
+    elif _is_wide([p.value for curve in itertools.chain(first, *references) for p in curve.points]):
+        ax.set_yscale("log")
+    ax.set(xlabel=_axis_name(x), ylabel=name, title=literal(title or ax.get_title()))
+    _caption(ax, first, sum(bool(row["error"]) for row in rows), None if is_share else statistic)
+    return ax
+
+
+def _draw(ax: Axes, curve: Curve, index: int, places: Mapping[Cell, float], is_share: bool) -> Any:
+    xs = np.array([places[point.x] for point in curve.points])
+    value, low, high = np.array([(p.value, p.low, p.high) for p in curve.points]).T
+    style: dict[str, Any] = {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        # Shares often coincide, so the markers underneath are larger.
+        "markersize": max(9 - 2.2 * index, 4) if is_share else 5,
+    }
+    is_numeric = all(map(is_number, places))
+    (line,) = ax.plot(xs, value, "-" if is_numeric else " ", **style)
+    if is_numeric and len(xs) > 1:
+        ax.fill_between(xs, low, high, color=style["color"], alpha=0.15, linewidth=0)
+    else:
+        xs = xs + 0.06 * index * (not is_numeric)
+        line.set_xdata(xs)
+        ax.vlines(xs, low, high, color=style["color"], alpha=0.5)
+    if not is_share:
+        hollow = np.array([2 * point.verified < point.runs for point in curve.points])
+        ax.plot(xs[hollow], value[hollow], " ", markerfacecolor="white", **style)
+    return line
+
+
+def _lay_out_x(ax: Axes, cells: Sequence[Any]) -> dict[Cell, float]:
+    """Set the scale and the ticks, and give the place of each value."""
+    values = sorted(dict.fromkeys(cells), key=order)
+    if not all(map(is_number, values)):
+        ax.set_xticks(range(len(values)), [_text(value) for value in values])
+        ax.set_xlim(-0.5, len(values) - 0.5)
+        return {value: place for place, value in enumerate(values)}
+    positive = [value for value in values if value > 0]
+    if values[0] >= 0 and _is_wide(positive):
+        if values[0] > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=positive[0], linscale=0.5)
+        if len(values) <= _MOST_TICKS:
+            ax.set_xticks(values, [f"{value:,g}" for value in values])
+            ax.xaxis.set_minor_locator(ticker.NullLocator())
+    elif all(isinstance(value, int) for value in values):
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+    return {value: value for value in values}
+
+
+def _caption(ax: Axes, drawn: Sequence[Curve], failed: int, statistic: str | None) -> None:
+    points = [point for curve in drawn for point in curve.points]
+    runs = sorted({min(p.runs for p in points), max(p.runs for p in points)})
+    parts = [f"{' to '.join(map(str, runs))} seeds a point"]
+    if statistic:
+        parts[0] = f"{statistic} of {parts[0]}"
+    has_interval = statistic is None or runs[0] >= 6
+    parts.append(f"{LEVEL:.0%} intervals" if has_interval else "too few for 95% intervals")
+    if statistic and any(2 * point.verified < point.runs for point in points):
+        parts.append("hollow: most not verified")
+    if failed:
+        parts.append(f"{failed:,} failed tasks left out")
+    place: dict[str, Any] = {
+        "xycoords": ax.xaxis.label,
+        "textcoords": "offset points",
+        "ha": "center",
+        "va": "top",
+    }
+    ax.annotate("; ".join(parts), (0.5, 0), (0, -4), color=GREY, fontsize="x-small", **place)
+
+
+def _label(curve: Curve, start: str, is_reference: bool = False) -> str:
+    parts = [
+        _text(value) if name in ("name", "method", "backend") else _text(f"{name} = {value}")
+        for name, value in curve.key.items()
+        if value is not None
+    ]
+    text = ", ".join(filter(None, [start, *parts]))
+    if curve.emulated and not is_reference:
+        return f"{text} (emulated)" if text else "emulated"
+    return text or ("default" if curve.key else "")
+
+
+def _text(value: Cell) -> str:
+    text = str(value)
+    return literal(text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}...")
+
+
+def _axis_name(name: str) -> str:
+    return _AXIS_NAMES.get(name) or literal(name.replace("_", " "))
+
+
+def _is_wide(values: Sequence[float]) -> bool:
+    return bool(values) and min(values) > 0 and max(values) >= _WIDE * min(values)
+
+
+def _several(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,0 +1,211 @@
+"""A sweep's file: one CSV row for each finished task, which may pass through a spreadsheet."""
+
+import codecs
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from qpn import limits
+from qpn.errors import InputError, TooLargeError
+from qpn.files.text import FilePath, blaming
+from qpn.storage import write_text
+from qpn.studies.keys import is_setting
+
+Cell = str | int | float | bool | None
+Row = dict[str, Cell]
+
+FORMAT = "qpn-sweep-1"
+FLAGS = ("verified", "emulated")
+MEASURES = (
+    "loss",
+    "loss_bound",
+    "clean_loss",
+    "copies_used",
+    "queries",
+    "examples",
+    "gradient_steps",
+    "qubits",
+    "weight_error",
+    "quantum_weight_error",
+    "cramer_rao",
+    "seconds",
+)
+# A row is `task`, its settings, and then these. `format` is last, so a torn row lacks it.
+AFTER_SETTINGS = ("seed", "method_used", *FLAGS, *MEASURES, "notes", "error", "format")
+
+_TASK_NAME = re.compile(r"t[0-9a-f]{16}")
+_LONGEST_CELL = 30_000  # Spreadsheets cut cells off soon after.
+
+
+def setting_names(row: Iterable[str]) -> list[str]:
+    """The columns that hold settings, or the digest of the files that those name."""
+    return [name for name in row if is_setting(name) or name == "files"]
+
+
+def as_cell(value: Any) -> Cell:
+    """A value as it will be read back from the file."""
+    return _parse(_spell(value, ","), ",")
+
+
+def read_results(path: FilePath) -> list[Row]:
+    """The rows of a sweep's file, one for each task."""
+    with blaming(path):
+        try:
+            return list(ResultsFile(Path(path)).rows.values())
+        except OSError as error:
+            raise InputError(f"{error.strerror}. Check the path.") from None
+
+
+@contextmanager
+def open_results(path: Path, settings: Sequence[str]) -> Iterator["ResultsFile"]:
+    """The file, ready for rows with these settings, and closed to other sweeps."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"another sweep is writing to {path}. Wait for it, or choose another file."
+        ) from None
+    with held:
+        path.touch()
+        with blaming(path):
+            results = ResultsFile(path)
+        results.prepare(settings)
+        yield results
+
+
+class ResultsFile:
+    """Keeps the file's own separator and order of columns, and all that a user has added."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.rows: dict[str, Row] = {}
+        self._load()
+
+    def prepare(self, settings: Sequence[str]) -> None:
+        """Add any missing columns, drop a torn row and end the last line."""
+        missing = [name for name in (*settings, *AFTER_SETTINGS) if name not in self._columns]
+        if missing or not self._text.strip() or not self._text.endswith(("\n", "\r")):
+            lines, place = self._lines[: -1 if self._torn else None], self._columns.index("seed")
+            self._columns[place:place] = lines[self._start][place:place] = missing
+            for cells in lines[self._start + 1 :]:
+                cells[place:place] = [""] * len(missing) * (len(cells) > place)
+            write_text(self.path, self._join(lines))
+        self._saved = self._stamp()
+
+    def append(self, row: Row) -> None:
+        """Save a row at once."""
+        if self._stamp() != self._saved:  # Someone has saved the file since the last row.
+            with blaming(self.path):
+                self._load()
+            self.prepare(setting_names(row))
+        cells = [_spell(row.get(name), self._separator) for name in self._columns]
+        with self.path.open("a", encoding="utf-8", newline="") as stream:
+            stream.write(self._join([cells]))
+        self._saved = self._stamp()
+
+    def _stamp(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    def _load(self) -> None:
+        self._text = _read(self.path)
+        self._separator, self._start, self._lines = _split(self._text)
+        self._columns = [name.strip().lower() for name in self._lines[self._start]]
+        self._known = (*setting_names(self._columns), *AFTER_SETTINGS)
+        self._torn = False
+        for number, cells in enumerate(self._lines[self._start + 1 :], self._start + 2):
+            self._take(number, dict(zip(self._columns, map(str.strip, cells), strict=False)))
+
+    def _join(self, lines: Iterable[Sequence[str]]) -> str:
+        text = io.StringIO()
+        csv.writer(text, delimiter=self._separator, lineterminator="\n").writerows(lines)
+        return text.getvalue()
+
+    def _take(self, number: int, cells: Mapping[str, str]) -> None:
+        version, task = cells.get("format", "").lower(), cells.get("task", "").lower()
+        if version != FORMAT:
+            if re.fullmatch(r"qpn-sweep-\d+", version):
+                raise InputError(f"row {number} is in the format {version}. Update qpn.")
+            if number == len(self._lines) and not self._text.endswith(("\n", "\r")):
+                self._torn = bool(re.fullmatch(r"t[0-9a-f]{0,16}", task))
+            return  # A torn row, or one of the user's own.
+        row = {name: _parse(cells.get(name, ""), self._separator) for name in self._known}
+        _check(number, task, row)
+        if task not in self.rows or self.rows[task]["error"]:
+            self.rows[task] = {"task": task} | row | {"format": FORMAT}
+
+
+def _check(number: int, task: str, row: Row) -> None:
+    wrong = [name for name in (*MEASURES, "seed") if isinstance(row[name], str)]
+    wrong += [name for name in FLAGS if row[name] not in (True, False) and not row["error"]]
+    wrong += [] if _TASK_NAME.fullmatch(task) else ["task"]
+    if wrong:
+        raise InputError(
+            f"row {number}: {wrong[0]} cannot be {row.get(wrong[0]) or ''!r}. Save the file with "
+            "plain numbers and true or false, or delete the row to run its task again."
+        )
+
+
+def _read(path: Path) -> str:
+    with path.open("rb") as stream:
+        if path.stat().st_size > limits.SWEEP_FILE_BYTES:
+            raise TooLargeError(f"is past the limit of {limits.SWEEP_FILE_BYTES >> 20} MiB.")
+        data = stream.read(limits.SWEEP_FILE_BYTES)
+    try:
+        # This decoder leaves out a character that was torn in two.
+        return codecs.getincrementaldecoder("utf-8-sig")().decode(data)
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text. Save it as CSV with the UTF-8 encoding.") from None
+
+
+def _split(text: str) -> tuple[str, int, list[list[str]]]:
+    """The separator, the place of the header, and the cells of every line."""
+    if not text.strip():
+        return ",", 0, [["task", *AFTER_SETTINGS]]
+    for separator in ",;\t|":
+        with suppress(csv.Error):
+            stream = io.StringIO(text, newline="")
+            lines = list(csv.reader(stream, delimiter=separator, skipinitialspace=True))
+            for place, cells in enumerate(lines):
+                if {"task", "seed", "format"} <= {cell.strip().lower() for cell in cells}:
+                    return separator, place, lines
+    raise InputError(
+        "is not a sweep's results, as no row names the columns task, seed and format. "
+        "Choose another file, or save it as CSV with the UTF-8 encoding."
+    )
+
+
+def _spell(value: Any, separator: str) -> str:
+    if value is None or isinstance(value, bool):
+        return "" if value is None else str(value).lower()
+    if isinstance(value, int | float):
+        digits = str(value) if isinstance(value, int) else f"{value:.12g}"
+        return digits.replace(".", ",") if separator == ";" else digits
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = " ".join(text.replace("\0", " ").split())[:_LONGEST_CELL]
+    # A leading apostrophe keeps a spreadsheet from taking text for a formula, number or date.
+    is_plain = not text or ((text[0].isalpha() or text[0] in "[{") and _parse(text, ",") == text)
+    return text if is_plain else f"'{text}"
+
+
+def _parse(text: str, separator: str) -> Cell:
+    if not text or text[0] == "'":
+        return text[1:] or None
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    digits = text if separator == "," else text.replace(",", ".")
+    with suppress(ValueError):
+        return int(digits)
+    with suppress(ValueError):
+        return number if math.isfinite(number := float(digits)) else None
+    return text

@@ -1,0 +1,171 @@
+"""From a sweep's rows to curves with confidence intervals."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from qpn.errors import InputError
+from qpn.model.arrays import Floats
+from qpn.model.schema import choose, plain_name, suggestion
+from qpn.studies.results import FLAGS, MEASURES, Cell, Row, as_cell, setting_names
+
+LEVEL = 0.95
+STATISTICS = ("median", "mean", "rms")
+_RESAMPLES = 2000
+# Past this many values, a mean is normal enough and resampling would be slow.
+_MOST_RESAMPLED = 500
+_NAMING_FIRST = ("name", "method", "backend")
+
+
+@dataclass(frozen=True)
+class Point:
+    """A statistic over the seeds at one x, with its 95% confidence interval."""
+
+    x: Cell
+    value: float
+    low: float
+    high: float
+    runs: int
+    verified: int
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The points of one column, for the rows that share the settings `key`."""
+
+    column: str
+    key: Mapping[str, Cell]
+    points: tuple[Point, ...]
+    emulated: bool
+
+
+def column(name: str, known: Iterable[str]) -> str:
+    """The column that a user means."""
+    known, plain = list(known), plain_name(name).replace("-", "_")
+    if plain not in known:
+        raise InputError(f"cannot use the column {name!r} here. {suggestion(plain, known)}")
+    return plain
+
+
+def select(rows: Sequence[Row], where: Mapping[str, Any]) -> list[Row]:
+    """The rows with these values in these columns."""
+    for name, wanted in where.items():
+        name = column(name, rows[0])
+        present = list(dict.fromkeys(row[name] for row in rows))
+        matching = {cell for cell in present if _is_same(cell, wanted)}
+        if not matching:
+            remedy = suggestion(str(wanted), map(str, present[:20]))
+            raise InputError(f"no row has {name} = {wanted}. {remedy}")
+        rows = [row for row in rows if row[name] in matching]
+    return list(rows)
+
+
+def default_x(rows: Sequence[Row]) -> str:
+    """The setting with the most values, preferring numbers."""
+
+    def merit(name: str) -> tuple[bool, int]:
+        values = {row[name] for row in rows} - {None}
+        return len(values) > 1 and all(map(is_number, values)), len(values)
+
+    return max(setting_names(rows[0]), key=merit)
+
+
+def curves(
+    rows: Sequence[Row],
+    x: str,
+    y: str = "verified",
+    *,
+    by: Sequence[str] = (),
+    statistic: str = "median",
+    below: float | None = None,
+) -> list[Curve]:
+    """Only seeds are pooled: any setting that varies, besides x and `by`, splits a curve too.
+
+    A true-or-false column gives a share, as does any column with `below`. Failed tasks are omitted.
+    """
+    names = [*setting_names(rows[0]), "method_used"]
+    x, y = column(x, names), column(y, (*FLAGS, *MEASURES))
+    statistic = choose(statistic, STATISTICS, "statistic")
+    usable = [row for row in rows if not row["error"] and None not in (row[x], row.get(y))]
+    keys = _splitting(usable, x, [column(name, names) for name in by], names)
+    groups: dict[tuple[Cell, ...], dict[Cell, list[Row]]] = {}
+    for row in usable:
+        groups.setdefault(tuple(row[key] for key in keys), {}).setdefault(row[x], []).append(row)
+    return [
+        Curve(
+            y,
+            dict(zip(keys, key, strict=True)),
+            tuple(_point(at, cells[at], y, statistic, below) for at in sorted(cells, key=order)),
+            any(row["emulated"] for cell in cells.values() for row in cell),
+        )
+        for key, cells in sorted(groups.items(), key=lambda item: list(map(order, item[0])))
+    ]
+
+
+def is_number(cell: Cell) -> bool:
+    return isinstance(cell, int | float) and not isinstance(cell, bool)
+
+
+def order(cell: Any) -> float:
+    """Sorts numbers by size, and leaves text after them in the study's order."""
+    return cell if is_number(cell) else math.inf
+
+
+def _is_same(cell: Cell, wanted: Any) -> bool:
+    if is_number(cell) and isinstance(wanted, str):
+        try:
+            wanted = float(wanted)
+        except ValueError:
+            return False
+    return plain_name(str(as_cell(wanted))) == plain_name(str(cell)) or as_cell(wanted) == cell
+
+
+def _splitting(rows: Sequence[Row], x: str, by: list[str], names: Sequence[str]) -> list[str]:
+    """`by`, and then each setting that x and those before it do not already determine."""
+    keys = list(by)
+    for name in sorted(names, key=lambda name: name not in _NAMING_FIRST):
+        before = {tuple(row[key] for key in (x, *keys)) for row in rows}
+        after = {tuple(row[key] for key in (x, *keys, name)) for row in rows}
+        names_a_curve = name == "name" != x and len({row[name] for row in rows}) > 1
+        if len(after) > len(before) or (names_a_curve and name not in keys):
+            keys.append(name)
+    return keys
+
+
+def _point(x: Cell, rows: Sequence[Row], y: str, statistic: str, below: float | None) -> Point:
+    values = np.sort(np.array([row[y] for row in rows], dtype=float))
+    if y in FLAGS or below is not None:
+        found = _share(values > 0 if below is None else values <= below)
+    elif statistic == "median":
+        found = _median(values)
+    elif statistic == "mean":
+        found = _mean(values)
+    else:
+        found = np.sqrt(_mean(values**2).clip(min=0))
+    value, low, high = found.tolist()
+    return Point(x, value, low, high, len(rows), sum(bool(row["verified"]) for row in rows))
+
+
+def _share(successes: Any) -> Floats:
+    """With Wilson's interval."""
+    test = stats.binomtest(int(successes.sum()), len(successes))
+    return np.array([test.statistic, *test.proportion_ci(LEVEL, method="wilson")])
+
+
+def _median(ordered: Floats) -> Floats:
+    """With the interval between two order statistics. Under 6 values, that is their range."""
+    outside = max(0, int(stats.binom.ppf((1 - LEVEL) / 2, len(ordered), 0.5)) - 1)
+    return np.array([np.median(ordered), ordered[outside], ordered[-1 - outside]])
+
+
+def _mean(values: Floats) -> Floats:
+    """With the bootstrap's interval."""
+    if len(values) > _MOST_RESAMPLED:
+        reach = stats.norm.ppf((1 + LEVEL) / 2) * stats.sem(values)
+        return values.mean() + np.array([0, -reach, reach])
+    means = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values))).mean(axis=1)
+    return np.array([values.mean(), *np.quantile(means, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])])

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import qpn
+from qpn.studies.results import AFTER_SETTINGS
+from qpn.studies.summary import curves
+
+
+def row(**cells):
+    usual = {"method": "joint", "dimension": 2, "copies": 10, "verified": True, "emulated": False}
+    return dict.fromkeys(AFTER_SETTINGS) | usual | cells
+
+
+def draw(rows, *arguments, **options):
+    return qpn.plot_sweep(rows, *arguments, ax=Figure().subplots(), **options)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_a_share_has_wilsons_interval():
+    (curve,) = curves([row(verified=seed < 9) for seed in range(10)], "dimension")
+    (point,) = curve.points
+    assert (point.value, point.low, point.high) == pytest.approx((0.9, 0.5958, 0.9821), abs=1e-4)
+
+
+@pytest.mark.parametrize(("statistic", "truth"), [("median", 3), ("mean", 3), ("rms", 10**0.5)])
+def test_intervals_cover_the_truth(statistic, truth):
+    rng = np.random.default_rng(0)
+    rows = [row(dimension=d, loss=loss) for d in range(200) for loss in rng.normal(3, 1, 30)]
+    (curve,) = curves(rows, "dimension", "loss", statistic=statistic)
+    assert 0.89 <= np.mean([point.low <= truth <= point.high for point in curve.points]) <= 0.99
+
+
+def test_only_seeds_are_pooled():
+    rows = [row(method=m, dimension=d, copies=c) for m in "ab" for d in (1, 2, 3) for c in (5, 6)]
+    assert [len(curve.key) for curve in curves(rows, "dimension", by=["method"])] == [2] * 4
+    assert legend(draw(rows, where={"Copies": "5.0"})) == ["a", "b"]
+
+
+def test_emulation_and_failures_are_labelled():
+    rows = [row(emulated=True), row(method="lattice"), row(error="died", verified=None)]
+    ax = draw(rows, "dimension")
+    assert legend(ax) == ["joint (emulated)", "lattice"]
+    assert "1 failed" in ax.texts[0].get_text()
+
+
+def test_a_threshold_turns_a_number_into_a_share():
+    ax = draw([row(loss=loss) for loss in (0.1, 0.2, 0.3, 0.4)], "dimension", "loss", below=0.35)
+    assert ax.lines[0].get_ydata() == [0.75]
+
+
+def test_a_second_result_is_a_dashed_reference():
+    rows = [row(copies=n, loss=1 / n, cramer_rao=0.5 / n) for n in (10, 1000)]
+    ax = draw(rows, None, ["loss", "cramer-rao"])
+    assert (ax.get_xscale(), ax.get_yscale(), ax.lines[-1].get_linestyle()) == ("log", "log", "--")
+    assert ax.lines[-1].get_ydata().tolist() == [0.05, 0.0005]
+
+
+def test_text_stays_text():
+    rows = [row(method=name) for name in ("_a", r"$\oops{$")]
+    for x in ("dimension", "method"):
+        ax = draw(rows, x, title="$x^$")
+        ax.figure.draw_without_rendering()
+    assert legend(draw(rows, "dimension"))[0] == "_a"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"x": "dimenson"}, "Did you mean 'dimension'"),
+        ({"y": "lost"}, "Did you mean 'loss'"),
+        ({"y": "cramer_rao"}, "no finished task"),
+        ({"where": {"method": "qsq"}}, "no row has method = qsq"),
+        ({"statistic": "mode"}, "unknown statistic"),
+    ],
+)
+def test_bad_choices_are_refused(options, message):
+    with pytest.raises(qpn.InputError, match=message):
+        draw([row()], **options)
