@@ -1,5 +1,6 @@
 """Drawings that stay readable at any size: a wide circuit gets one wire a register."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,7 +11,7 @@ from qiskit.circuit import CircuitInstruction, Gate, QuantumCircuit, QuantumRegi
 
 from qpn.errors import TooLargeError
 
-_MOST_WIRES, _MOST_GATES = 40, 200
+_MOST_WIRES, _MOST_GATES = 40, 400
 _MOST_DECOMPOSED_GATES = 2_000
 _SHOWN_OF_A_FAMILY = 3
 _NAMES_IN_A_BOX = 3
@@ -65,7 +66,6 @@ def _box(title: str, wires: int) -> Gate:
 class _Box:
     """Neighbouring gates, drawn as one."""
 
-    is_block: bool
     titles: dict[str, None] = field(default_factory=dict)
     wires: set[int] = field(default_factory=set)
 
@@ -80,22 +80,26 @@ def _overview(circuit: QuantumCircuit) -> QuantumCircuit:
     groups = list(_wire_groups(circuit))
     wire_of = {qubit: wire for wire, (_, qubits) in enumerate(groups) for qubit in qubits}
     boxes: list[_Box] = []
-    latest: dict[int, int] = {}
-    for gate in circuit.data:
-        wires, is_block = {wire_of[qubit] for qubit in gate.qubits}, _is_block(gate)
-        if not wires:
-            continue
-        # Nothing after the latest box on these wires touches them, so the gate may join that box.
-        place = max(latest.get(wire, -1) for wire in wires)
-        box = boxes[place] if place >= 0 else None
-        if box is None or box.is_block != is_block or (is_block and _title(gate) not in box.titles):
-            place, box = len(boxes), _Box(is_block)
-            boxes.append(box)
-        box.titles[_title(gate)] = None
-        box.wires |= wires
-        latest.update(dict.fromkeys(wires, place))
+    latest_on: dict[Qubit, int] = {}
+    places_of_sort: dict[tuple[int, str | None], set[int]] = defaultdict(set)
+    for gate in (gate for gate in circuit.data if gate.qubits):
+        wires = {wire_of[qubit] for qubit in gate.qubits}
+        sorts = [places_of_sort[wire, _title(gate) if _is_block(gate) else None] for wire in wires]
+        # A gate joins the first box of its own sort that keeps the order on its qubits.
+        earliest = max(latest_on.get(qubit, 0) for qubit in gate.qubits)
+        place = min((n for places in sorts for n in places if n >= earliest), default=len(boxes))
+        if place == len(boxes):
+            boxes.append(_Box())
+        boxes[place].titles[_title(gate)] = None
+        boxes[place].wires |= wires
+        latest_on.update(dict.fromkeys(gate.qubits, place))
+        for places in sorts:
+            places.add(place)
     shown = QuantumCircuit(
-        *(QuantumRegister(1, f"{name} ({len(qubits)})") for name, qubits in groups)
+        *(
+            QuantumRegister(1, name + f" ({len(qubits)})" * (len(qubits) > 1))
+            for name, qubits in groups
+        )
     )
     for box in boxes[:_MOST_GATES]:
         shown.append(_box(box.title, len(box.wires)), sorted(box.wires))
@@ -106,6 +110,9 @@ def _overview(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def _wire_groups(circuit: QuantumCircuit) -> Iterator[tuple[str, list[Qubit]]]:
     """Each register, but the middle of a long family such as x0, x1, ... as one group."""
+    if len(circuit.qregs) == 1 and circuit.num_qubits <= _MOST_WIRES:
+        yield from ((f"{circuit.qregs[0].name}{k}", [q]) for k, q in enumerate(circuit.qubits))
+        return
     for _, members in groupby(circuit.qregs, lambda register: register.name.rstrip("0123456789")):
         family = list(members)
         middle = family[_SHOWN_OF_A_FAMILY:-1]

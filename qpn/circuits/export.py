@@ -1,13 +1,17 @@
 """Writing a circuit to a file: QPY, OpenQASM 3 or a drawing."""
 
+import warnings
+from os import PathLike
 from pathlib import Path
 
 from qiskit import QuantumCircuit, qasm3, qpy, transpile
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.exceptions import ExperimentalWarning
 
 from qpn.errors import InputError
-from qpn.files.text import FilePath
 from qpn.storage import atomic_writer, write_text
 
+_MANY_GATES = 50_000
 _DRAWINGS = ("svg", "png")
 _FORMATS = ("qpy", "qasm", *_DRAWINGS)
 # From stdgates.inc, which every reader of OpenQASM 3 knows, phases included.
@@ -15,9 +19,10 @@ _QASM_GATES = [
     *("h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "rx", "ry", "rz", "p"),
     *("cx", "cy", "cz", "cp", "crx", "cry", "crz", "swap", "ccx", "measure", "reset", "if_else"),
 ]
+_GATE_NAMES = {*get_standard_gate_name_mapping(), "CX", "U", "cphase", "phase"}
 
 
-def _format(path: FilePath) -> str:
+def _format(path: str | PathLike[str]) -> str:
     """The format that a file's ending names."""
     ending = Path(path).suffix.lower().lstrip(".")
     if ending not in _FORMATS:
@@ -25,12 +30,14 @@ def _format(path: FilePath) -> str:
     return ending
 
 
-def is_drawing(path: FilePath) -> bool:
+def is_drawing(path: str | PathLike[str]) -> bool:
     """Whether a file's ending names a drawing, and not a format that loads back."""
     return _format(path) in _DRAWINGS
 
 
-def export_circuit(circuit: QuantumCircuit, path: FilePath, *, decompose: int = 0) -> None:
+def export_circuit(
+    circuit: QuantumCircuit, path: str | PathLike[str], *, decompose: int = 0
+) -> None:
     """Write `circuit` atomically, in the format that the file's ending names.
 
     A `.qpy` or `.qasm` file loads back as the same operator, global phase included. A `.svg` or
@@ -60,5 +67,11 @@ def qasm_text(circuit: QuantumCircuit) -> str:
         circuit, basis_gates=_QASM_GATES, optimization_level=0, qubits_initially_zero=False
     )
     # With constants, an angle within 1e-9 of a fraction of pi would be rounded to it.
-    text = qasm3.dumps(flat, disable_constants=True)
+    clashes = any(register.name in _GATE_NAMES for register in flat.qregs + flat.cregs)
+    if len(flat) < _MANY_GATES or flat.has_control_flow_op() or clashes:
+        text = qasm3.dumps(flat, disable_constants=True)
+    else:
+        # This writer is ten times as fast, but knows no feed-forward and renames no register.
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            text = qasm3.dumps_experimental(flat, disable_constants=True)
     return f"{text}gphase({flat.global_phase});\n" if flat.global_phase else text

@@ -24,8 +24,9 @@ def texts(figure):
     return [text.get_text() for text in figure.axes[0].texts]
 
 
-@pytest.mark.parametrize("name", ["c.qpy", "c.qasm"])
-def test_the_operator_and_its_phase_survive(tmp_path, name):
+@pytest.mark.parametrize(("name", "many"), [("c.qpy", 0), ("c.qasm", 0), ("c.qasm", 10**6)])
+def test_the_operator_and_its_phase_survive(tmp_path, monkeypatch, name, many):
+    monkeypatch.setattr("qpn.circuits.export._MANY_GATES", many)
     phased = QuantumCircuit(1, global_phase=0.3)
     phased.rz(np.pi / 2 + 3e-10, 0)
     circuit = QuantumCircuit(QuantumRegister(4, "x0"), global_phase=0.2)
@@ -51,6 +52,13 @@ def test_a_reloaded_phase_shows_in_a_hadamard_test(tmp_path, name):
     assert 2 * state[0].conjugate() * state[1] == pytest.approx(np.exp(0.7j))
 
 
+def test_a_register_may_have_the_name_of_a_gate(tmp_path, monkeypatch):
+    monkeypatch.setattr("qpn.circuits.export._MANY_GATES", 0)
+    circuit = QuantumCircuit(QuantumRegister(1, "x"))
+    circuit.x(0)
+    assert Operator(reloaded(circuit, tmp_path / "c.qasm")) == Operator(circuit)
+
+
 def test_a_bad_ending_or_a_failed_drawing_leaves_the_old_file(tmp_path):
     circuit = QuantumCircuit(1)
     with pytest.raises(InputError, match=r"\.qpy, \.qasm"):
@@ -74,7 +82,8 @@ def test_a_wide_circuit_is_drawn_by_register():
     gate = LoaderGate(DensityMarginal(8))
     for register in registers:
         circuit.append(gate, register)
-    circuit.measure_all()
+        circuit.h(register)
+        circuit.append(gate, register)
     shown = texts(draw_circuit(circuit))
-    assert shown.count("load") == 5
+    assert shown.count("load") == 10
     assert any("x3..x498" in text for text in shown)
