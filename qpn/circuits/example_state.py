@@ -19,6 +19,7 @@ from qpn.model.marginals import Marginal, TabulatedMarginal
 from qpn.model.states import ArithmeticState, ExampleState, TableState
 
 _FUSED_LOADERS: WeakKeyDictionary[Marginal, QuantumCircuit] = WeakKeyDictionary()
+_LOADER_COSTS: WeakKeyDictionary[Marginal, Cost] = WeakKeyDictionary()
 
 
 def label_gate(
@@ -87,8 +88,10 @@ def write_state(
 
 
 def inputs_cost(marginals: Sequence[Marginal]) -> Cost:
-    costs = {marginal: Cost.of(loader_circuit(marginal)) for marginal in set(marginals)}
-    return Cost.side_by_side(costs[marginal] for marginal in marginals)
+    for marginal in set(marginals):
+        if marginal not in _LOADER_COSTS:
+            _LOADER_COSTS[marginal] = Cost.of(loader_circuit(marginal))
+    return Cost.side_by_side(_LOADER_COSTS[marginal] for marginal in marginals)
 
 
 def state_cost(state: ExampleState, *, dynamic: bool = False) -> Cost:

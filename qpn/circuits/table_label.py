@@ -55,26 +55,26 @@ class TableLabelGate(LabelGate):
     def _walks(self) -> Iterator[tuple[Integers, Floats]]:
         """For each label qubit, the parities to visit and the RY angle at each."""
         for bit in range(self.label_bits):
-            table = np.pi * self._bit(bit) if self.is_register else 2 * np.arccos(self.values)
+            cosines = 1 - (self.values >> bit & 1) if self.is_register else self.values
             # A quarter turn takes |0> to |+>, which holds every parity: the first one is free.
-            series = walsh_coefficients(table - np.pi / 2)
-            masks, angles = gray_terms(series)
+            masks, angles = gray_terms(walsh_coefficients(2 * np.arccos(cosines) - np.pi / 2))
             if not masks.size:
                 masks, angles = np.zeros(1, dtype=np.int64), np.zeros(1)
             angles[-1] += np.pi / 2
             yield masks[::-1], angles[::-1]
 
-    def _bit(self, bit: int) -> Integers:
-        return self.values >> bit & 1
-
     def _write_diagonals(self, circuit: QuantumCircuit, wires: Wires) -> None:
         put_each(circuit, "h", wires.label)
-        for bit, target in enumerate(wires.label):
+        # Label qubits that share a diagonal save passes over the state, but each doubles its size.
+        group = max(1, min(self.label_bits // 2 - 1, limits.TABLE_BITS - self.input_bits))
+        for low in range(0, self.label_bits, group):
+            targets = wires.label[low : low + group]
             if self.is_register:
-                entries = np.stack([np.ones(self.values.size), 1 - 2 * self._bit(bit)])
+                shared = np.arange(1 << len(targets))[:, None] & self.values >> low
+                entries = 1 - 2.0 * (np.bitwise_count(shared) & 1)
             else:
                 entries = np.exp(np.outer([1j, -1j], np.arccos(self.values)))
-            place(circuit, Diagonal(entries), [*wires.inputs, target])
+            place(circuit, Diagonal(entries), [*wires.inputs, *targets])
         if self.tidy:
             put_each(circuit, "h", wires.label)
 

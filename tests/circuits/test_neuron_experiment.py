@@ -88,6 +88,17 @@ def test_aer_runs_the_native_style_as_it_is(kind, readout, line):
     np.testing.assert_allclose(found[: len(expected)], expected, atol=1e-7)
 
 
+def test_a_wide_label_shares_its_diagonals():
+    state = random_state("register table", np.random.default_rng(3), (3,), label_bits=7)
+    experiment = NeuronExperiment(state, FourierReadout((Window(0, 3),)))
+    circuit = experiment.circuit(Style(native=True))
+    assert circuit.count_ops()["diagonal"] == 4
+    found = exact_distribution(circuit, experiment.num_bits)
+    np.testing.assert_allclose(
+        found[:8], expected_distribution(state, experiment.readout), atol=1e-12
+    )
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_an_approximate_transform_moves_the_outcomes_within_its_error(dynamic):
     exact, style = series(1, 7), Style(dynamic=dynamic)
