@@ -14,7 +14,7 @@ CONFIDENCE = 0.99
 # The share of its wealth that each bettor stakes, and each one's share of the starting wealth.
 _STAKES = np.array([1 - 1e-9, 0.6, 0.3, 0.1, 0.03, 0.01, 0.003])
 _STARTS = np.array([0.46, *[0.09] * 6])
-_LOOKS = 5
+_LOOKS = 6
 _MOST_CHECK_EXAMPLES = 4_000_000
 
 
@@ -85,6 +85,7 @@ def check_loss(fresh_losses: Callable[[int], Floats], ceiling: float, epsilon: f
         losses = np.concatenate([losses, np.minimum(fresh_losses(count), ceiling)])
         loss, bound = float(losses.mean()), upper_bound(losses, ceiling)
         count = min(2 * len(losses), _MOST_CHECK_EXAMPLES - len(losses))
-        if bound <= epsilon or loss >= epsilon or count == 0:
+        is_hopeless = loss - 2.5 * losses.std() / math.sqrt(len(losses)) >= epsilon
+        if bound <= epsilon or is_hopeless or count == 0:
             break
     return Check(loss, bound, bound <= epsilon)

@@ -23,7 +23,7 @@ def least_kept_share(setting: Setting) -> float:
 
 
 def rounding_share(setting: Setting, kept_share: float) -> float:
-    """The share of the kept shots' power that comes from rounding the label, whose variance is 1/12."""
+    """The share of the kept power that comes from rounding h, which adds a variance of 1/12."""
     if setting.label_bits is None:
         return 0.0
     return min(1.0, 1 / (12 * filter_norm(setting.label_bits) * max(kept_share, 1e-300)))

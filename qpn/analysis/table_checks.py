@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 
+from qpn.analysis.fractions import convergents
 from qpn.model.arrays import Floats, Integers
 
 _MOST_REFINEMENT_POINTS = 4096
+# Unrelated values lose about half of their variance, and a true period loses next to none.
+_ALIAS_LOSS = 0.1
 
 
 def least_period(labels: Integers, candidate: int) -> int | None:
@@ -51,4 +54,19 @@ def refine_period(values: Floats, period: float, reach: float) -> float:
     for span in (reach, reach / 10):
         losses = [folding_loss(values, period + span * move, points) for move in moves]
         period += span * float(moves[np.argmin(losses)])
+    return period
+
+
+def unaliased(values: Floats, period: float) -> float:
+    """`period`, unless it folds the table only by being T/k for a whole-number period T.
+
+    Any such fraction folds a table that repeats after T. A true period folds the first T values too.
+    """
+    for fraction in convergents(*period.as_integer_ratio()):
+        whole, parts = fraction.numerator, fraction.denominator
+        if 2 * whole > len(values):
+            break
+        drift = abs(parts * period - whole) * len(values) / whole
+        if parts > 1 and drift < 1 and folding_loss(values, period, np.arange(whole)) > _ALIAS_LOSS:
+            return parts * period
     return period

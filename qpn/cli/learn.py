@@ -7,7 +7,10 @@ import typer
 
 from qpn.cli import options
 
-_METHODS = "hallgren, qsq, joint, gradient or lattice. By default hallgren for a register label, else joint."
+_METHODS = (
+    "hallgren, qsq, joint, gradient or lattice. By default hallgren for a register label, and "
+    "joint for an amplitude label."
+)
 
 
 def learn(

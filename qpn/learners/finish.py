@@ -47,6 +47,10 @@ def finish(
             "The best neuron near the quantum estimate leaves a residual. The target may have "
             "more harmonics than the prior allows, carry noise, or be no periodic neuron."
         )
+    if fitter.divisor > 1:
+        notes.append(
+            f"The shots missed a faint fundamental, so quantum_weights is {fitter.divisor} times w."
+        )
     if fit.loss > epsilon and oracle.remaining is not None:
         notes.append("The budget of copies may be too low. Raise it, or leave it out.")
     return Learned(fit.neuron, fitter.steps, tuple(notes), estimate)
@@ -58,6 +62,8 @@ class _Fitter:
     def __init__(self, oracle: NeuronAccess) -> None:
         setting = oracle.setting
         self.steps = 0
+        self.divisor = 1
+        """The latest fit started from the quantum estimate over this."""
         self._oracle, self._harmonics = oracle, setting.harmonics
         self._parameters = setting.dimension + 2 * setting.harmonics + 1
         self._reach = setting.bin * np.maximum(1, Peaks.of(setting.marginals).widths)
@@ -66,7 +72,7 @@ class _Fitter:
     def fit(self, estimate: Estimate) -> Fit:
         """The best neuron within a peak's width of the estimate, or of it over a small integer."""
         self._hold(96 + 4 * self._parameters)
-        start = estimate.weights
+        start, self.divisor = estimate.weights, 1
         best = self._refine(start, self._descend(start))
         # A weak first harmonic makes a multiple of w look like w.
         seed = np.array(best.neuron.weights) if self.explains(best) else start
@@ -74,7 +80,7 @@ class _Fitter:
             if best.loss > _EXACT and self._promises(seed / divisor, best):
                 rival = self._refine(estimate.weights / divisor, self._descend(seed / divisor))
                 if rival.loss < 0.8 * best.loss:
-                    start, best = estimate.weights / divisor, rival
+                    start, best, self.divisor = estimate.weights / divisor, rival, divisor
         if best.loss > _EXACT and self.explains(best):
             # A residual acts as noise on the fit, which only more examples average out.
             self._hold(min(3000 + 60 * self._parameters, 3000 + 2**24 // len(start)))

@@ -7,9 +7,12 @@ shift test judges the best. docs/paper.md lists where this departs from the prin
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
+from qpn import limits
 from qpn.analysis.fractions import hallgren_centres
 from qpn.analysis.frequency import Frequency, find_frequency
 from qpn.analysis.rates import least_kept_share, rounding_share
@@ -21,6 +24,7 @@ from qpn.learners.sampling import DITHER_STEPS, Sightings, sight
 from qpn.learners.signs import sign_tests
 from qpn.model.arrays import Floats
 from qpn.model.readouts import Readout, ShiftReadout, Shots
+from qpn.model.schema import Count, Section
 from qpn.model.setting import Setting
 from qpn.progress import report
 
@@ -45,10 +49,20 @@ class Plan:
         return Plan(*(int(factor * copies) for copies in (self.spectrum, self.shift, self.sign)))
 
 
-def plan(setting: Setting) -> Plan:
+class Options(Section):
+    """The kept shots that the first round aims at, for each coordinate."""
+
+    spectrum_shots: Annotated[Count, Field(ge=1, le=limits.COPIES)] | None = None
+    shift_shots: Annotated[Count, Field(ge=0, le=limits.COPIES)] = _SHIFT_SHOTS
+    sign_shots: Annotated[Count, Field(ge=1, le=limits.COPIES)] = _SIGN_SHOTS
+
+
+def plan(setting: Setting, options: Options | None = None) -> Plan:
     """Enough for the least share of kept shots that the prior allows."""
+    options = options or Options()
     # The loss sums the errors of all coordinates, so each needs more shots as d grows.
-    kept = Plan(32 + setting.dimension, _SHIFT_SHOTS, _SIGN_SHOTS)
+    spectrum = options.spectrum_shots or 32 + setting.dimension
+    kept = Plan(spectrum, options.shift_shots, options.sign_shots)
     return kept.scaled(1 / least_kept_share(setting))
 
 
@@ -57,21 +71,32 @@ def planned_copies(setting: Setting) -> int:
     return plan(setting).total(setting.dimension)
 
 
-def learn(oracle: NeuronAccess, epsilon: float, rng: np.random.Generator) -> Learned:
-    """Up to three rounds, each with three times the copies of the last."""
-    return finish(oracle, epsilon, _PeriodFinder(oracle, rng).estimates)
+def learn(
+    oracle: NeuronAccess,
+    epsilon: float,
+    rng: np.random.Generator,
+    *,
+    spectrum_shots: int | None = None,
+    shift_shots: int = _SHIFT_SHOTS,
+    sign_shots: int = _SIGN_SHOTS,
+) -> Learned:
+    """Up to three rounds, each with three times the copies of the last. See `Options`."""
+    options = Options(spectrum_shots=spectrum_shots, shift_shots=shift_shots, sign_shots=sign_shots)
+    return finish(
+        oracle, epsilon, _PeriodFinder(oracle, plan(oracle.setting, options), rng).estimates
+    )
 
 
 class _PeriodFinder:
-    def __init__(self, oracle: NeuronAccess, rng: np.random.Generator) -> None:
-        self._oracle, self._setting, self._rng = oracle, oracle.setting, rng
+    def __init__(self, oracle: NeuronAccess, first: Plan, rng: np.random.Generator) -> None:
+        self._oracle, self._setting, self._first, self._rng = oracle, oracle.setting, first, rng
         self._coordinates = range(self._setting.dimension)
         self._seen = [Sightings.none(1) for _ in self._coordinates]
         self._trials: list[PeriodTrial] = []
 
     def estimates(self) -> Iterator[Estimate]:
         for round_ in range(_ROUNDS):
-            copies = self._affordable(plan(self._setting).scaled(_GROWTH**round_))
+            copies = self._affordable(self._first.scaled(_GROWTH**round_))
             report(f"Fourier-sampling each coordinate: {copies.spectrum:,} copies each")
             self._look(self._coordinates, copies.spectrum)
             lead = int(np.argmax([_typical_size(seen) for seen in self._seen]))
@@ -85,7 +110,7 @@ class _PeriodFinder:
             if lead_fit.significant or self._is_short_of_shots(lead):
                 signs, trials = self._test(sizes, errors, lead_fit, copies)
             self._trials += trials
-            is_last = round_ == _ROUNDS - 1 or not self._can_pay(plan(self._setting))
+            is_last = round_ == _ROUNDS - 1 or not self._can_pay(self._first)
             if is_last or not any(trial.verdict == "rejected" for trial in trials):
                 yield Estimate(
                     signs * sizes * self._setting.bin,
@@ -105,7 +130,7 @@ class _PeriodFinder:
         if not self._can_pay(copies):
             share = (self._oracle.remaining or 0) / copies.total(self._setting.dimension)
             copies = copies.scaled(share)
-        if min(copies.spectrum, copies.shift, copies.sign) < 1:
+        if min(copies.spectrum, copies.sign) < 1:
             raise BudgetError("too few copies for one shot of each circuit.")
         return copies
 
@@ -152,7 +177,7 @@ class _PeriodFinder:
             period = setting.size / float(sizes[k])
             miss = abs(period - round(period)) + 2 * period * errors[k] / sizes[k]
             floor = ratio_floor(setting.marginals[k], period, miss, setting.harmonics, rounding)
-            if floor > _WEAKEST_TESTABLE_RATIO:
+            if copies.shift and floor > _WEAKEST_TESTABLE_RATIO:
                 periods[k], thresholds[k] = period, floor * visibility
         questions = sign_tests(setting, sizes, lead_fit.top_harmonic)
 

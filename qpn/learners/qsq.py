@@ -40,6 +40,7 @@ class _Histogram:
     total: float
     centres: Floats
     masses: Floats
+    """Lower bounds, so that an error in the answers cannot pass for a faint harmonic."""
     least_error: float
     has_peak: bool
 
@@ -180,7 +181,9 @@ class _Bisector:
         has_peak = bool(np.any(masses - errors > 1.5 * if_flat))
         # The smallest error bar is that of an empty band. A faint one has about twice as much.
         centres = (low + high - 1) / 2
-        return _Histogram(total.value, centres, masses.clip(min=0), 2 * least_error, has_peak)
+        return _Histogram(
+            total.value, centres, (masses - errors).clip(min=0), 2 * least_error, has_peak
+        )
 
     def _fit(
         self, coordinate: int, histogram: _Histogram, shares: Floats | None = None

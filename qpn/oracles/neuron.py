@@ -7,7 +7,7 @@ import numpy as np
 
 from qpn.analysis.bounds import Check, check_loss
 from qpn.analysis.population import loss_and_gradient
-from qpn.backends.emulator import outcome_probabilities
+from qpn.backends.emulator import outcome_probabilities, sampling_error
 from qpn.backends.registry import BackendLike
 from qpn.circuits.neuron_experiment import NeuronExperiment
 from qpn.errors import InputError
@@ -60,6 +60,8 @@ class NeuronOracle(StateOracle):
         self.setting = problem.setting
         self.used_whole_state = False
         """Whether any circuit held the whole state, and so any approximation that is in it."""
+        self.emulation_error = 0.0
+        """A bound on how far, in total variation, any emulated shot was from an ideal one."""
         self._problem, self._classical = problem, classical
         self._target, self._label_bound = target_on_grid(problem)
         self._answers: ShotAnswers | WorstCaseAnswers = ShotAnswers(
@@ -128,9 +130,13 @@ class NeuronOracle(StateOracle):
         return self.setting.points(registers), self._target(registers) + noise
 
     def _split(self, readout: Readout, shots: int) -> list[Part]:
-        if is_worth_slicing(self._state, readout):
+        # Whoever sets phase_bits wants the arithmetic circuit, wherever it can serve as it is.
+        if is_worth_slicing(self._state, readout, to_shed_work=not self._problem.label.phase_bits):
             return slices(self._state, self._labels, readout, shots, self._preparation_rng)
         self.used_whole_state = True
+        if self._backend.emulated:
+            error = sampling_error(NeuronExperiment(self._state, readout))
+            self.emulation_error = max(self.emulation_error, error)
         if self._problem.label.noise:
             return self._noisy_parts(readout, shots)
         return super()._split(readout, shots)

@@ -21,7 +21,7 @@ from qpn.model.marginals import (
     normalised,
 )
 from qpn.model.readouts import Readout, ShiftReadout, Window
-from qpn.model.states import ExampleState, TableState
+from qpn.model.states import ArithmeticState, ExampleState, TableState
 
 Part = tuple[NeuronExperiment, Integers]
 """An experiment, and which of a readout's shots it provides."""
@@ -30,11 +30,15 @@ _MOST_SLICE_BITS = 16
 _CHUNK_VALUES = 1 << 21
 
 
-def is_worth_slicing(state: ExampleState, readout: Readout) -> bool:
-    """A register label has few distinct tables, and its whole state is the costly one."""
+def is_worth_slicing(state: ExampleState, readout: Readout, *, to_shed_work: bool) -> bool:
+    """A register label has few distinct tables, and its whole state is the costly one.
+
+    With `to_shed_work`, a table also replaces an accumulator when nothing is traced out.
+    """
     used = sum(window.bits for window in _windows(state, readout))
     whole = sum(marginal.bits for marginal in state.marginals)
-    return state.label_bits is not None and used < whole and used <= _MOST_SLICE_BITS
+    is_smaller = used < whole or (to_shed_work and isinstance(state, ArithmeticState))
+    return state.label_bits is not None and is_smaller and used <= _MOST_SLICE_BITS
 
 
 def slices(

@@ -12,6 +12,7 @@ from qpn.model.states import TableState
 from qpn.oracles.states import StateOracle
 
 _HARMONICS = 8
+_QUBITS, _FEWEST_LABEL_BITS = 20, 2
 
 
 class TableOracle(StateOracle):
@@ -23,10 +24,14 @@ class TableOracle(StateOracle):
     def __init__(
         self, marginal: Marginal, labels: Integers, amplitudes: Floats, backend: Backend, seed: int
     ) -> None:
-        padding, label_bits = (
-            (0, marginal.size - len(labels)),
-            max(1, int(labels.max()).bit_length()),
-        )
+        padding = (0, marginal.size - len(labels))
+        label_bits = max(1, int(labels.max()).bit_length())
+        affordable = max(_FEWEST_LABEL_BITS, _QUBITS - marginal.bits)
+        if label_bits > affordable:
+            # Values that share labels at random keep the period, and waste few shots on y = 0.
+            label_bits = affordable
+            labels = np.random.default_rng(seed).permutation(int(labels.max()) + 1)[labels]
+            labels %= 1 << label_bits
         self._by_register = TableState((marginal,), np.pad(labels, padding), label_bits)
         self._by_amplitude = TableState((marginal,), np.pad(amplitudes, padding), None)
         self.setting = Setting((marginal,), 1.0, None, _HARMONICS, weight_bound=0.5)

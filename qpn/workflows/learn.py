@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qpn.backends.base import Spending
+from qpn.backends.emulator.mixture import SAMPLING_ERROR
 from qpn.backends.registry import BackendLike
 from qpn.errors import InputError
 from qpn.files.problem import PROBLEM_FILE, PYTHON_OBJECT, load, problem_files
@@ -160,6 +161,8 @@ def _learn(
 
     inexact = approximation(problem) if oracle.used_whole_state else Approximation()
     notes += [inexact.note] if inexact.note else []
+    if oracle.emulation_error > SAMPLING_ERROR:
+        notes.append(f"Emulated shots were within {oracle.emulation_error:.1g} of ideal ones.")
     fields = run_fields(run, oracle)
     if worst_case is not None:
         notes.append(f"Queries were exact expectations, moved {worst_case} by their tolerance.")

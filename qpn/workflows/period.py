@@ -10,7 +10,7 @@ import numpy as np
 
 from qpn import limits
 from qpn.analysis.peaks import Peaks
-from qpn.analysis.table_checks import folding_loss, least_period, refine_period
+from qpn.analysis.table_checks import folding_loss, least_period, refine_period, unaliased
 from qpn.backends.base import Spending
 from qpn.backends.registry import BackendLike
 from qpn.errors import InputError, TooLargeError
@@ -29,8 +29,6 @@ from qpn.workflows.result import Result, run_fields
 _VALUES_FILE = "values.txt"
 _FEWEST_VALUES = 8
 _USUAL_SHAPE = 4.0
-# A table with more labels than fit in this many qubits tries the one-qubit amplitude label first.
-_QUICK_QUBITS = 20
 _MULTIPLES = (1 / 3, 1 / 2, 1, 2, 3, 4)
 
 
@@ -122,20 +120,18 @@ def _find(run: Run, table: list[Value], inputs: dict[str, Any], epsilon: float) 
     values /= np.abs(values).max() or 1
     oracle = TableOracle(marginal, labels, values, run.backend, run.seed)
 
-    can_repeat = 2 * len(rank) <= len(table)
-    is_quick = marginal.bits + (len(rank) - 1).bit_length() <= _QUICK_QUBITS
-    exact = _exact_period(oracle, labels) if can_repeat and is_quick else _Finding()
+    exact = _exact_period(oracle, labels) if 2 * len(rank) <= len(table) else _Finding()
     real = _Finding()
     # A long exact period may be a chance multiple of a real one, as 2,337 is of 23.37.
     if values.any() and (exact.period or math.inf) > 4 * math.sqrt(len(table)):
         real = _real_period(oracle, values, epsilon, np.random.default_rng(run.seed))
-    if can_repeat and not is_quick and real.loss > epsilon:
-        exact = _exact_period(oracle, labels)
 
     found, notes = exact if exact.period else real, []
     if exact.period and real.period and real.loss <= epsilon and real.period < 0.6 * exact.period:
         found = real
         notes.append(f"The table also repeats exactly after {exact.period} values.")
+    if real.period and not exact.period and real.loss <= epsilon:
+        notes.append("No whole-number period was found, so the table repeats only approximately.")
     if found.period is None:
         notes.append("The shots show no period. The table must hold at least two whole periods.")
     result = PeriodResult(
@@ -155,7 +151,7 @@ def _find(run: Run, table: list[Value], inputs: dict[str, Any], epsilon: float) 
 
 
 def _exact_period(oracle: TableOracle, labels: Integers) -> _Finding:
-    report("Looking for a whole-number period, with a label for each distinct value")
+    report("Looking for a whole-number period, with the values as register labels")
     for candidates in integer_periods(oracle.with_register_label(), len(labels) // 2):
         for candidate in candidates:
             if period := least_period(labels, candidate):
@@ -174,13 +170,13 @@ def _real_period(
         reach = min(width, 4 * float(fit.errors[0])) / centre
         for candidate in (multiple * size / centre for multiple in _MULTIPLES):
             if 2 <= candidate <= len(values) / 2:
-                period = refine_period(values, candidate, reach * candidate)
+                period = unaliased(values, refine_period(values, candidate, reach * candidate))
                 findings.append(_Finding(period, size / centre, folding_loss(values, period)))
         if findings:
             # Every multiple of the period folds the table too, so take the shortest that does.
             least = min(finding.loss for finding in findings)
-            good = min(2 * least + 1e-4, epsilon) if least <= epsilon else 1.5 * least
-            best = next(finding for finding in findings if finding.loss <= good)
+            good = min(2 * least + epsilon / 10, epsilon) if least <= epsilon else 1.5 * least
+            best = min((f for f in findings if f.loss <= good), key=lambda f: f.period or 0)
         if best.loss <= epsilon:
             break
     return best
