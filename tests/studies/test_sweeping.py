@@ -1,0 +1,121 @@
+import json
+
+import numpy as np
+import pytest
+from support.ibm_mock import TOKEN, MockService
+from support.ibm_mock_client import client_on_loopback
+from typer.testing import CliRunner
+
+import qpn
+from qpn.analysis.rates import cramer_rao_errors
+from qpn.backends.ibm import tracking
+from qpn.cli import app
+from qpn.studies import sweeping, trials
+
+STUDY = """
+seeds = 2
+backend = "emulator"
+copies = 300
+
+[[cases]]
+dimension = 2
+grid.method = ["joint", "gradient"]
+
+[[cases]]
+dnf = { family = "tribes", terms = 1, width = 2, embed = 9, bias = 0.2 }
+"""
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Saves starting workers, and lists the tasks that ran."""
+    ran = []
+
+    def run(function, tasks, workers):
+        ran.extend(tasks)
+        return ((task, function(task)) for task in tasks)
+
+    monkeypatch.setattr(sweeping, "run_locally", run)
+    return ran
+
+
+def command(*words):
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+def test_a_row_is_the_run_that_its_settings_and_seed_describe(in_this_process):
+    (row,) = qpn.sweep({"seeds": [5], "dimension": 3, "backend": "emulator", "copies": 200})
+    problem = qpn.random_neuron(3, seed=5)
+    result = qpn.learn(problem, backend="emulator", copies=200, seed=5)
+    errors = np.abs(result.quantum_weights) - np.abs(problem.target.weights)
+    assert (row["verified"], row["emulated"], row["copies_used"]) == (True, True, 200)
+    assert row["loss_bound"] == pytest.approx(result.loss_bound, rel=1e-10)
+    assert row["quantum_weight_error"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+    bound = cramer_rao_errors(problem.setting, problem.target.series, 200)
+    assert row["cramer_rao"] == pytest.approx(bound[0])
+
+
+def test_the_clean_loss_leaves_out_the_label_noise(in_this_process):
+    (row,) = qpn.sweep({"dimension": 1, "method": "gradient", "label.noise": 0.6})
+    assert row["loss"] == pytest.approx(0.6**2 / 3, rel=0.1)
+    assert row["clean_loss"] < 0.005
+
+
+def test_the_commands_sweep_continue_and_plot(tmp_path, in_this_process):
+    study, results = tmp_path / "study.toml", tmp_path / "study.csv"
+    study.write_text(STUDY)
+    assert "6 tasks, 6 verified, 0 failed" in command("sweep", study).stdout
+    before = results.read_text()
+
+    study.write_text(STUDY.replace("seeds = 2", "seeds = 3"))
+    assert json.loads(command("sweep", study, "--json").stdout)["tasks"] == 9
+    assert [task.seed for task in in_this_process[6:]] == [2, 2, 2]
+    assert results.read_text().startswith(before)
+    assert sorted(qpn.sweep(study), key=str) == sorted(qpn.read_results(results), key=str)
+
+    for name, start in [("a.png", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF")]:
+        command("plot", results, "-y", "loss", "--where", "copies=300", "-o", tmp_path / name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_a_failed_task_is_recorded_once_and_tried_again(tmp_path, in_this_process, monkeypatch):
+    def unlucky(problem, *, seed, **arguments):
+        return qpn.learn(problem, seed=seed, **arguments) if seed else 1 / 0
+
+    study = tmp_path / "study.toml"
+    study.write_text('seeds = 3\ndimension = 1\nmethod = "gradient"')
+    with monkeypatch.context() as patch:
+        patch.setattr(trials, "learn", unlucky)
+        for _ in range(2):
+            outcome = command("sweep", study)
+            assert (outcome.exit_code, "1 failed: ZeroDivisionError" in outcome.stderr) == (1, True)
+    assert len(study.with_suffix(".csv").read_text().splitlines()) == 4
+    assert command("sweep", study).exit_code == 0
+    assert [task.seed for task in in_this_process] == [0, 1, 2, 0, 0]
+    assert all(row["verified"] for row in qpn.read_results(study.with_suffix(".csv")))
+
+
+def test_the_study_itself_is_never_overwritten(tmp_path):
+    (study := tmp_path / "study.toml").write_text(STUDY)
+    with pytest.raises(qpn.InputError, match="not a sweep's results"):
+        qpn.sweep(study, study)
+    assert study.read_text() == STUDY
+
+
+def test_one_cap_holds_over_all_tasks_and_reruns(tmp_path, monkeypatch):
+    monkeypatch.setattr(tracking, "_FIRST_POLL_SECONDS", 0.001)
+    backend = {"backend": "ibm_small", "twirling": False, "max_seconds": 100}
+    study = {"seeds": 3, "dimension": 1, "inputs.bits": 3, "prior.harmonics": 1, "copies": 40}
+    study |= {"backend": backend}
+    service = MockService()
+    try:
+        with client_on_loopback(service.url, tmp_path, TOKEN):
+            with pytest.raises(qpn.InputError, match="nothing was run"):
+                qpn.sweep(study, "rows.csv")
+            assert not service.jobs
+            for cap, finished in [(7, 2), (7, 2), (12, 3)]:
+                rows = qpn.sweep(study, "rows.csv", max_seconds=cap)
+                assert sum(not row["error"] for row in rows) == len(service.jobs) == finished
+                assert sum(job.seconds for job in service.jobs.values()) <= cap
+    finally:
+        service.close()
