@@ -8,7 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 
 from qpn.backends import mps
-from qpn.backends.aer_method import MPS, check_vector_fits, choose_methods
+from qpn.backends.aer_method import MPS, check_vector_fits, choose_methods, choose_noisy_methods
 from qpn.backends.aer_profile import profile_simulator
 from qpn.backends.aer_runner import SEED_GAP, execute, sample
 from qpn.backends.base import Backend, Batch, Request
@@ -64,7 +64,7 @@ class AerBackend(Backend):
     def _methods(self, requests: tuple[Request, ...]) -> list[str]:
         method = self._simulator.options.method
         if method == "automatic":
-            return choose_methods(requests, noisy=self._noisy)
+            return choose_noisy_methods(requests)[0] if self._noisy else choose_methods(requests)
         if method == "statevector" and self._simulator.options.max_memory_mb is None:
             width = max(request.experiment.num_qubits for request in requests)
             check_vector_fits(width, "Aer with method statevector")

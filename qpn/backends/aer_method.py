@@ -1,6 +1,6 @@
 """Choosing Aer's simulation method, from what is known of an experiment before it is built."""
 
-import math
+from collections.abc import Sequence
 
 from qpn import limits
 from qpn.backends.base import Request
@@ -8,22 +8,23 @@ from qpn.errors import TooLargeError
 
 VECTOR, MPS = "statevector", "matrix_product_state"
 _AMPLITUDE_BYTES = 16
+_GATES_PER_QUBIT = 40
 _REMEDY = "Use --backend emulator, or a problem with fewer bits."
 
 
-def choose_methods(requests: tuple[Request, ...], *, noisy: bool) -> list[str]:
-    """The quicker method for each request. Refuses a batch that is too large for both."""
-    choices = [_quickest(request, noisy) for request in requests]
-    seconds = sum(seconds for seconds, _ in choices)
-    if seconds > limits.AER_SECONDS:
-        width = max(request.experiment.num_qubits for request in requests)
-        shots = sum(request.shots for request in requests)
-        raise TooLargeError(
-            f"Aer would need about {seconds / 3600:,.0f} hour(s) for {shots:,} shots of "
-            f"{len(requests):,} circuit(s) on up to {width:,} qubits"
-            + (" with noise. Use fewer copies or bits." if noisy else f". {_REMEDY}")
-        )
-    return [method for _, method in choices]
+def choose_methods(requests: Sequence[Request]) -> list[str]:
+    """The quicker method for each ideal request. Refuses a batch that is too large for both."""
+    return _within_limits(requests, [_ideal_seconds(request) for request in requests], _REMEDY)[0]
+
+
+def choose_noisy_methods(
+    requests: Sequence[Request], sizes: Sequence[tuple[int, int]] | None = None
+) -> tuple[list[str], float]:
+    """The same with noise, and the seconds. `sizes` are circuits' qubits and gates, if known."""
+    widths = [request.experiment.num_qubits for request in requests]
+    sizes = sizes or [(width, _GATES_PER_QUBIT * width) for width in widths]
+    times = [_noisy_seconds(r, *size) for r, size in zip(requests, sizes, strict=True)]
+    return _within_limits(requests, times, "With noise, use fewer copies, coordinates or bits.")
 
 
 def check_vector_fits(qubits: int, name: str) -> None:
@@ -38,22 +39,47 @@ def _vector_fits(qubits: int) -> bool:
     return _AMPLITUDE_BYTES << qubits <= limits.AER_BYTES
 
 
-def _quickest(request: Request, noisy: bool) -> tuple[float, str]:
-    """Rough seconds on one core. With noise, every shot is a simulation of its own."""
-    experiment = request.experiment
-    qubits = experiment.num_qubits if noisy else max(1, experiment.entangled_qubits)
-    bond = min(experiment.bond_dimension, 1 << qubits // 2)
-    passes = request.shots if noisy else 1
-    seconds = {VECTOR: math.inf, MPS: math.inf}
+def _bond(request: Request, qubits: int) -> int | None:
+    """The bond dimension, or None if a matrix-product state would not fit."""
+    bond = min(request.experiment.bond_dimension, 1 << qubits // 2)
+    return bond if 2 * _AMPLITUDE_BYTES * qubits * bond**2 <= limits.AER_BYTES else None
+
+
+# The constants below were fitted to runs on one core, and are good to a factor of about 3.
+def _ideal_seconds(request: Request) -> dict[str, float]:
+    qubits, seconds = max(1, request.experiment.entangled_qubits), {}
     if _vector_fits(qubits):
-        seconds[VECTOR] = passes * 1.2e-8 * qubits * 2**qubits + 1e-6 * request.shots
-    if 2 * _AMPLITUDE_BYTES * qubits * bond**2 <= limits.AER_BYTES:
+        seconds[VECTOR] = 1.2e-8 * qubits * 2**qubits + 1e-6 * request.shots
+    if bond := _bond(request, qubits):
         sampling = request.shots * (5e-8 + 1e-10 * bond**2)
-        seconds[MPS] = qubits * (passes * (2e-4 + 3e-7 * bond**2 + 1e-9 * bond**3) + sampling)
-    method = min(seconds, key=seconds.__getitem__)
-    if seconds[method] == math.inf:
+        seconds[MPS] = qubits * (2e-4 + 3e-7 * bond**2 + 1e-9 * bond**3 + sampling)
+    return seconds
+
+
+def _noisy_seconds(request: Request, qubits: int, gates: int) -> dict[str, float]:
+    """Every shot is a simulation of its own."""
+    per_gate = {}
+    if _vector_fits(qubits):
+        per_gate[VECTOR] = 2e-6 + 1.4e-9 * 2**qubits
+    if bond := _bond(request, qubits):
+        per_gate[MPS] = 4e-6 + 4e-9 * bond**2 + 1e-11 * bond**3
+    return {method: gates * (8e-5 + request.shots * each) for method, each in per_gate.items()}
+
+
+def _within_limits(
+    requests: Sequence[Request], times: list[dict[str, float]], remedy: str
+) -> tuple[list[str], float]:
+    width = max(request.experiment.num_qubits for request in requests)
+    if not all(times):
         raise TooLargeError(
-            f"a circuit of {qubits:,} qubits is too entangled for Aer to simulate in "
-            f"{limits.AER_BYTES >> 30} GiB. {_REMEDY}"
+            f"a circuit of {width:,} qubits is too entangled for Aer to simulate in "
+            f"{limits.AER_BYTES >> 30} GiB. {remedy}"
         )
-    return seconds[method], method
+    seconds = sum(min(each.values()) for each in times)
+    if seconds > limits.AER_SECONDS:
+        shots = sum(request.shots for request in requests)
+        raise TooLargeError(
+            f"Aer would need about {seconds / 3600:,.0f} hour(s) for {shots:,} shots of "
+            f"{len(requests):,} circuit(s) on up to {width:,} qubits. {remedy}"
+        )
+    return [min(each, key=each.__getitem__) for each in times], seconds

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from qpn.backends import mps
 from qpn.backends.aer_method import check_vector_fits
 from qpn.backends.aer_runner import fresh_seed
 from qpn.backends.base import Backend, Batch, Spending
+from qpn.backends.emulator import EmulatorSampler
 from qpn.backends.shots import from_registers
 from qpn.backends.spending import ask, stop_if_dry_run
 from qpn.backends.writers import writer_for
@@ -25,7 +27,7 @@ from qpn.errors import BackendError, InputError
 from qpn.model.arrays import Booleans
 from qpn.progress import track
 
-_SIMULATORS = (AerSimulator, BasicSimulator, GenericBackendV2, StatevectorSampler)
+_SIMULATORS = (AerSimulator, BasicSimulator, GenericBackendV2, StatevectorSampler, EmulatorSampler)
 _UNKNOWN = (
     "qpn cannot hold it to a cap. Approve each batch with confirm=, or, if it costs nothing, "
     "pass qpn.backends.generic.QiskitBackend(it, free=True)."
@@ -55,14 +57,16 @@ class QiskitBackend(Backend):
                 f"{self.name} may truncate its state, and a sampler hides whether it did. Pass "
                 "the AerSimulator itself, so that qpn can check."
             )
-        self._write = writer_for(backend)
+        self.emulated = any(isinstance(layer, EmulatorSampler) for layer in self._layers)
+        # The emulator takes a circuit only as it was built.
+        self._write = methodcaller("circuit") if self.emulated else writer_for(backend)
 
     def description(self) -> dict[str, object]:
         return {"object": self.name}
 
     def run(self, batch: Batch) -> list[Booleans]:
         requests, rng = batch.requests, np.random.default_rng(batch.seed)
-        if any(isinstance(layer, StatevectorSampler) for layer in self._layers):
+        if any(map(_holds_a_state_vector, self._layers)):
             check_vector_fits(max(r.experiment.num_qubits for r in requests), self.name)
         calls = [[request] for request in requests]
         if self.spends_device_time:
@@ -101,6 +105,12 @@ def is_simulator(source: BackendV2 | BaseSamplerV2) -> bool:
     return bool(inner) and all(map(is_simulator, inner))
 
 
+def _holds_a_state_vector(layer: Any) -> bool:
+    if isinstance(layer, AerSimulator):
+        return layer.options.method in ("automatic", "statevector")
+    return isinstance(layer, StatevectorSampler | BasicSimulator)
+
+
 def _wrapped(source: Any) -> list[Any]:
     held = vars(source).values()
     return [value for value in held if isinstance(value, BackendV2 | BaseSamplerV2)]
@@ -117,6 +127,8 @@ def _seeded(layer: Any, seed: int) -> Iterator[None]:
         holder, name = layer, "_seed"
     elif isinstance(layer, BackendSamplerV2):
         holder, name = layer.options, "seed_simulator"
+    elif hasattr(getattr(layer, "options", None), "simulator"):  # IBM's sampler in local mode.
+        holder, name = layer.options.simulator, "seed_simulator"
     else:
         yield
         return

@@ -12,6 +12,8 @@ from qpn.files.text import FilePath, blaming, read_toml
 from qpn.model.schema import KeyFault, Number, Positive, Section, plain_name, suggestion
 
 Chance = Annotated[Number, Field(ge=0, le=1)]
+HOPELESS_SHARE = 0.02
+"""With fewer faultless shots than this, a run is not worth device time."""
 _EXAMPLES = ("aer", "emulator", "fake_boston", "ibm_boston", "ibm")
 
 
@@ -59,7 +61,7 @@ class IbmProfile(Profile):
     dynamic: StrictBool | None = None
     dynamical_decoupling: StrictBool = True
     twirling: StrictBool = True
-    min_usable_share: Chance = 0.02
+    min_usable_share: Chance = HOPELESS_SHARE
 
 
 def read_profile(source: FilePath | Mapping[str, Any]) -> Profile:

@@ -6,14 +6,13 @@ import numpy as np
 from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
 
-from qpn.backends.aer_method import choose_methods
+from qpn.backends.aer_method import choose_noisy_methods
 from qpn.backends.aer_runner import sample
 from qpn.backends.base import Backend, Batch
-from qpn.backends.device.faults import timeline
 from qpn.backends.device.forecast import Forecast
 from qpn.backends.device.noisy import with_noise
 from qpn.backends.device.placement import Device
-from qpn.backends.profiles import SnapshotProfile
+from qpn.backends.profiles import HOPELESS_SHARE, SnapshotProfile
 from qpn.errors import InputError
 from qpn.model.arrays import Booleans
 from qpn.model.schema import suggestion
@@ -33,23 +32,25 @@ class SnapshotBackend(Backend):
         return cls(device, idle_noise=profile.idle_noise)
 
     def plan(self, batch: Batch) -> str:
-        forecast = Forecast.of(batch, self._device)
+        forecast = Forecast.rough(batch, self._device)
         return f"{forecast}\n  This is a snapshot, so no device time would be spent."
 
     def run(self, batch: Batch) -> list[Booleans]:
-        for request in batch.requests:
-            self._device.check_width(request.experiment)
-        methods = choose_methods(batch.requests, noisy=True)
-        forecast = Forecast.of(batch, self._device)
-        report(str(forecast))
-        rng, simulator, outcomes = np.random.default_rng(batch.seed), AerSimulator(), []
-        work = list(zip(batch.requests, forecast.placed, methods, strict=True))
-        for request, placed, method in track(work, "noisy circuits"):
-            steps, _ = timeline(placed.circuit, self._device.target)
-            circuit, noise = with_noise(placed.circuit, steps, idle_noise=self._idle_noise)
-            [bits] = sample(
-                simulator, [circuit], request.shots, rng, method=method, noise_model=noise
+        forecast = Forecast.rough(batch, self._device)
+        sizes = [(placed.qubits, len(placed.circuit)) for placed in forecast.placed]
+        methods, seconds = choose_noisy_methods(batch.requests, sizes)
+        report(f"{forecast}\n  Simulating its noise takes roughly {seconds:,.0f} s.")
+        if forecast.usable_share < HOPELESS_SHARE:
+            report("  On the device this would be refused as hopeless. Try the amplitude label.")
+        rng, outcomes = np.random.default_rng(batch.seed), []
+        work = list(zip(batch.requests, methods, strict=True))
+        for request, method in track(work, "noisy circuits"):
+            placed = self._device.place(request.experiment)
+            circuit, noise = with_noise(
+                placed.circuit, self._device.target, idle_noise=self._idle_noise
             )
+            simulator = AerSimulator(noise_model=noise)
+            [bits] = sample(simulator, [circuit], request.shots, rng, method=method)
             outcomes.append(bits[:, : request.experiment.num_bits])
         return outcomes
 
@@ -65,6 +66,6 @@ def load_snapshot(name: str) -> BackendV2:
         if isinstance(getattr(kind, "backend_name", None), str)
     }
     for known, kind in kinds.items():
-        if known.replace("_", "") == name.replace("_", ""):
+        if name.replace("_", "") in (known.replace("_", ""), kind.__name__.lower()):
             return kind()
     raise InputError(f"unknown snapshot {name!r}. {suggestion(name, sorted(kinds))}")

@@ -26,7 +26,7 @@ def unroll(circuit: QuantumCircuit, gates: Collection[str]) -> QuantumCircuit:
             on, into = [wire[q] for q in step.qubits], [wire[c] for c in step.clbits]
             if step.name in kept:
                 flat._append(CircuitInstruction(step.operation, on, into))
-            else:
+            elif step.name != "id":
                 write(step.operation.definition, on, into)
 
     write(circuit, circuit.qubits, circuit.clbits)

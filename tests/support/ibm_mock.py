@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlparse
@@ -62,6 +63,7 @@ class MockService:
         """Whether listings leave out all jobs, as if they lagged."""
         self.charge, self.billing = 3, "complete"
         self.usage = {"usage_limit_seconds": 600, "usage_consumed_seconds": 0}
+        self.after_accepting = lambda: None
         self.intercept = lambda method, path: None
         """Sees each request, and may return a (status, body) to answer it with."""
 
@@ -115,6 +117,7 @@ class MockService:
     def _submit(self, query, body):
         job = MockJob(f"job{len(self.jobs):03d}", json.loads(body), {"status": "Queued"})
         self.jobs[job.id] = job
+        self.after_accepting()
         if self.lost_replies:
             self.lost_replies -= 1
             return self.lost_status, {}
@@ -190,6 +193,10 @@ def _handler(service):
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
+
+        def handle(self):
+            with suppress(ConnectionError):  # A test may have killed the client.
+                super().handle()
 
         do_GET = do_POST = do_PATCH = respond
 

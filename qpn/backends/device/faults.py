@@ -33,17 +33,21 @@ def timeline(circuit: QuantumCircuit, target: Target) -> tuple[list[Step], float
     """The circuit's steps, each as late as possible as devices run them, and its seconds."""
     place = {qubit: index for index, qubit in enumerate(circuit.qubits)}
     next_start: dict[Bit, float] = {}  # Counted back from the end of the circuit.
+    known: dict[tuple[str, tuple[int, ...]], tuple[float, float]] = {}
     steps = []
     for instruction in reversed(circuit.data):
         if instruction.name == "barrier":
             continue
         qubits, wires = tuple(place[q] for q in instruction.qubits), instruction.qubits
-        end = max(next_start.get(wire, 0.0) for wire in wires + instruction.clbits)
+        end = max([next_start.get(wire, 0.0) for wire in wires + instruction.clbits])
         waits = [relaxation(target, place[wire], end - next_start.get(wire, end)) for wire in wires]
-        fault, seconds = _calibration(instruction, qubits, target)
+        kind, is_branch = (instruction.name, qubits), instruction.is_control_flow()
+        if is_branch or kind not in known:
+            known[kind] = _calibration(instruction, qubits, target)
+        fault, seconds = known[kind]
         for wire in wires:
             next_start[wire] = end + seconds
-        if instruction.is_control_flow():
+        if is_branch:
             for bit in instruction.clbits:
                 next_start[bit] = max(
                     next_start.get(bit, 0.0), end + seconds + FEED_FORWARD_SECONDS

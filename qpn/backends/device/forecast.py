@@ -1,10 +1,15 @@
 """What a batch would take on a device, and how many of its shots would be of use."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+
+import numpy as np
 
 from qpn.backends.base import Batch
 from qpn.backends.device.placement import Device, Placed
 from qpn.progress import track
+
+_STAND_INS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,10 +21,21 @@ class Forecast:
 
     @classmethod
     def of(cls, batch: Batch, device: Device) -> "Forecast":
-        for request in batch.requests:
-            device.check_width(request.experiment)
         requests = track(batch.requests, "placing circuits")
         return cls(batch, device.name, [device.place(request.experiment) for request in requests])
+
+    @classmethod
+    def rough(cls, batch: Batch, device: Device) -> "Forecast":
+        """A quick forecast, in which a few circuits of each size stand in for all the others."""
+        alike = defaultdict(list)
+        for place, request in enumerate(batch.requests):
+            device.check_width(request.experiment)
+            alike[request.experiment.num_qubits, request.experiment.num_bits].append(place)
+        placed: dict[int, Placed] = {}
+        for places in alike.values():
+            for part in np.array_split(places, min(len(places), _STAND_INS)):
+                placed |= dict.fromkeys(part, device.place(batch.requests[part[0]].experiment))
+        return cls(batch, device.name, [placed[place] for place in sorted(placed)])
 
     @property
     def usable_share(self) -> float:

@@ -22,11 +22,13 @@ def working_part(target: Target) -> Target:
     working = Target(
         num_qubits=target.num_qubits, dt=target.dt, qubit_properties=target.qubit_properties
     )
+    # A device's rzz takes only some angles, so any other two-qubit gate is safer.
+    has_fixed_gate = any(name in target for name in ("cz", "cx", "ecr"))
     for name in sorted(target.operation_names):
         operation, places = target.operation_from_name(name), dict(target[name])
         if isinstance(operation, type):
             working.add_instruction(operation, name=name)
-        elif name != "rzz" or "cz" not in target:  # A device's rzz takes only some angles.
+        elif name != "rzz" or not has_fixed_gate:
             live = {
                 qubits: properties
                 for qubits, properties in places.items()

@@ -6,11 +6,12 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Instruction, Qubit
 from qiskit.circuit.library import IGate, UnitaryGate
+from qiskit.transpiler import Target
 from qiskit_aer.noise import NoiseModel, PauliError, ReadoutError
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from qpn.backends.device.faults import Paulis, Step
+from qpn.backends.device.faults import Paulis, Step, timeline
 from qpn.backends.device.placement import used_qubits
 
 _PAIRS = [a + b for a in "IXYZ" for b in "IXYZ"]
@@ -18,13 +19,14 @@ _IDENTITY = np.eye(2)
 
 
 def with_noise(
-    circuit: QuantumCircuit, steps: list[Step], *, idle_noise: bool
+    circuit: QuantumCircuit, target: Target, *, idle_noise: bool
 ) -> tuple[QuantumCircuit, NoiseModel]:
     """A short circuit for Aer, and the noise on its labelled instructions.
 
     Depolarising noise commutes with one-qubit gates, and a qubit waits only before a run of them.
     Each run therefore becomes one Pauli channel and one matrix.
     """
+    steps, _ = timeline(circuit, target)
     wire = {physical: Qubit() for physical in _along_the_couplers(steps)}
     noisy, model = QuantumCircuit(list(wire.values()), circuit.clbits, *circuit.cregs), NoiseModel()
     matrices = dict.fromkeys(wire, _IDENTITY)
@@ -47,7 +49,13 @@ def with_noise(
         matrices[qubit], faults[qubit] = _IDENTITY, (0.0, 0.0)
 
     def gather(qubit: int, flip: float, phase: float) -> None:
-        faults[qubit] = min(0.25, faults[qubit][0] + flip), min(0.5, faults[qubit][1] + phase)
+        """Compose two Pauli channels."""
+        if flip or phase:
+            x, z = faults[qubit]
+            faults[qubit] = (
+                x + flip - 4 * x * flip,
+                z * (1 - 2 * flip - phase) + phase * (1 - 2 * x - z) + 2 * x * flip,
+            )
 
     for step in steps:
         instruction, qubits = step.instruction, step.qubits

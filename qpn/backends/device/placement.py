@@ -95,13 +95,18 @@ class Device:
             line = best_line(self._working, width, per_link, layers * _SECONDS_PER_LAYER)
             if not line:
                 return []
-        passes = generate_preset_pass_manager(
-            2, target=self._working, initial_layout=line, seed_transpiler=0
-        )
         try:
-            return [(Placed.of(passes.run(circuit), self.target), (style, width, passes))]
+            routed = self._passes(line).run(circuit)
         except TranspilerError:
             return []
+        # Later circuits of this size start from the same qubits, which saves the search.
+        layout = line or routed.layout.initial_index_layout(filter_ancillas=True)
+        return [(Placed.of(routed, self.target), (style, width, self._passes(layout)))]
+
+    def _passes(self, layout: list[int] | None) -> PassManager:
+        return generate_preset_pass_manager(
+            2, target=self._working, initial_layout=layout, seed_transpiler=0
+        )
 
     def _written(self, experiment: Experiment, style: Style) -> QuantumCircuit:
         circuit = unroll(experiment.circuit(style), _GATES)

@@ -16,7 +16,7 @@ from qpn.backends.device.placement import Device
 from qpn.backends.ibm import sending
 from qpn.backends.ibm.account import calling, find_device, without_token
 from qpn.backends.ibm.approval import approve, generous_limit
-from qpn.backends.ibm.journal import Journal
+from qpn.backends.ibm.journal import Journal, device_seconds
 from qpn.backends.ibm.packing import Job, pack
 from qpn.backends.ibm.tracking import Tracker, wait
 from qpn.backends.profiles import IbmProfile
@@ -60,9 +60,7 @@ class IbmBackend(Backend):
                 return self._run(batch, Journal(batch.folder), resume)
         if self._spending.dry_run:
             with calling(self._device.service, "Try again."):
-                forecast = Forecast.of(batch, self._placer)
-                jobs = self._pack(forecast)
-                self._approve(forecast, jobs, [0] * len(jobs), spent=0.0)
+                self._approve_whole(self._forecast(batch))
         raise InputError(f"a run on {self.name} needs a folder. Start it with qpn.learn.")
 
     @cached_property
@@ -72,7 +70,7 @@ class IbmBackend(Backend):
     def _run(self, batch: Batch, journal: Journal, resume: str) -> list[Booleans]:
         tracker, forecast = Tracker(self._device, journal), None
         if (jobs := journal.plans.get(batch.index)) is None:
-            forecast = Forecast.of(batch, self._placer)
+            forecast = self._forecast(batch)
             jobs = self._pack(forecast)
         planned = dict(zip(journal.tags(batch.index, jobs), jobs, strict=True))
         awaited = [tag for tag in planned if not journal.shots_path(tag).exists()]
@@ -83,7 +81,7 @@ class IbmBackend(Backend):
             living = set(tracker.one_each(awaited))
         _check_plan(batch, planned, journal)
         if unsent := {tag: planned[tag] for tag in awaited if tag not in living}:
-            forecast = forecast or Forecast.of(batch, self._placer)
+            forecast = forecast or self._forecast(batch)
             failures = [tracker.failures(tag) for tag in unsent]
             limits = self._approve(forecast, list(unsent.values()), failures, journal.seconds)
             pubs = {tag: self._pubs(forecast, job) for tag, job in unsent.items()}
@@ -102,6 +100,13 @@ class IbmBackend(Backend):
             for (place, _), bits in zip(job.parts, saved, strict=True):
                 rows[place].append(bits)
         return [np.concatenate(parts) for parts in rows]
+
+    def _forecast(self, batch: Batch) -> Forecast:
+        rough = Forecast.rough(batch, self._placer)
+        if rough.usable_share < self._profile.min_usable_share / 2:
+            # This refuses it. Placing every circuit of a hopeless batch can take minutes.
+            self._approve_whole(rough)
+        return Forecast.of(batch, self._placer)
 
     def _shot_seconds(self, forecast: Forecast) -> list[float]:
         delay = self._options.execution.rep_delay or self._device.configuration().default_rep_delay
@@ -125,6 +130,10 @@ class IbmBackend(Backend):
             min_usable_share=self._profile.min_usable_share,
             quota=self._device.service.usage(),
         )
+
+    def _approve_whole(self, forecast: Forecast) -> None:
+        jobs, folder = self._pack(forecast), forecast.batch.folder
+        self._approve(forecast, jobs, [0] * len(jobs), device_seconds(folder) if folder else 0.0)
 
     def _pubs(self, forecast: Forecast, job: Job) -> list[Any]:
         target = self._placer.target

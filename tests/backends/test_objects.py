@@ -1,0 +1,128 @@
+"""Qiskit's backends and samplers, passed as objects."""
+
+import numpy as np
+import pytest
+import qiskit_ibm_runtime as runtime
+from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
+from qiskit.providers.basic_provider import BasicSimulator
+from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit_aer import AerSimulator
+from qiskit_aer.primitives import SamplerV2
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+from support.experiments import batch, coins, number, numbers
+from support.neuron_states import expected_distribution, random_state
+
+from qpn.backends.base import Spending
+from qpn.backends.emulator import EmulatorBackend, EmulatorSampler
+from qpn.backends.generic import QiskitBackend
+from qpn.backends.registry import open_backend
+from qpn.backends.spending import SpendingRefused
+from qpn.circuits.neuron_experiment import NeuronExperiment
+from qpn.errors import InputError, RunPaused, TooLargeError
+from qpn.model.readouts import FourierReadout, Window
+
+
+class Wrapper(BaseSamplerV2):
+    def __init__(self, inner):
+        self.inner, self.calls = inner, 0
+
+    def run(self, pubs, *, shots=None):
+        self.calls += 1
+        return self.inner.run(pubs)
+
+
+class Remote(BaseSamplerV2):
+    calls = 0
+
+    def run(self, pubs, *, shots=None):
+        self.calls += 1
+        return StatevectorSampler().run(pubs)
+
+
+IDEAL = {
+    "statevector": lambda: StatevectorSampler(seed=1),
+    "aer sampler": lambda: SamplerV2(seed=1),
+    "backend sampler": lambda: BackendSamplerV2(backend=AerSimulator(seed_simulator=1)),
+    "wrapper": lambda: Wrapper(SamplerV2(seed=1)),
+    "wrapped runtime": lambda: Wrapper(
+        runtime.Sampler(AerSimulator(), {"simulator": {"seed_simulator": 1}})
+    ),
+    "basic": BasicSimulator,
+    "line": lambda: GenericBackendV2(
+        8, coupling_map=[[k, k + 1] for k in range(7)], noise_info=False
+    ),
+    "local runtime": lambda: runtime.Sampler(AerSimulator(seed_simulator=1)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Qiskit backend")
+@pytest.mark.parametrize("name", IDEAL)
+def test_shots_are_right_independent_and_repeatable(name):
+    backend = open_backend(IDEAL[name]())
+    assert not backend.spends_device_time
+    state = random_state("series", np.random.default_rng(0), widths=(3,))
+    readout = FourierReadout((Window(0, 3, dither=0.3),))
+    pairs = (
+        (number(3, 4), 2),
+        (coins(8), 30),
+        (coins(8), 30),
+        (NeuronExperiment(state, readout), 2000),
+    )
+    known, first, second, neuron = backend.run(batch(*pairs))
+    assert numbers(known) == [3, 3]
+    shares = np.bincount(numbers(neuron), minlength=8)[:8] / 2000
+    assert shares == pytest.approx(expected_distribution(state, readout), abs=0.03)
+    once, again, other = (backend.run(batch(pairs[1], seed=seed))[0] for seed in (2, 2, 3))
+    assert (once == again).all()
+    assert len({tuple(sorted(numbers(bits))) for bits in (first, second, once, other)}) == 4
+
+
+def test_a_samplers_seed_is_given_back():
+    sampler = SamplerV2(seed=7)
+    open_backend(sampler).run(batch((coins(1), 1)))
+    assert sampler.seed == 7
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda fake: fake, runtime.Sampler, AerSimulator.from_backend, SamplerV2.from_backend]
+)
+def test_a_snapshot_keeps_its_noise_in_any_wrapping(wrap):
+    [bits] = open_backend(wrap(FakeManilaV2())).run(batch((number(3, 4), 1000)))
+    assert 0.7 < numbers(bits).count(3) / 1000 < 0.98
+
+
+@pytest.mark.parametrize("wrap", [lambda remote: remote, Wrapper])
+def test_an_unknown_sampler_does_not_spend_unasked(wrap):
+    remote, work = Remote(), batch((number(1, 2), 3), (number(2, 2), 1))
+    for terms in Spending(), Spending(max_seconds=60), Spending(confirm=lambda plan: False):
+        with pytest.raises(SpendingRefused):
+            open_backend(wrap(remote), terms).run(work)
+    with pytest.raises(RunPaused, match="may be a paid device"):
+        open_backend(wrap(remote), Spending(confirm=bool, dry_run=True)).run(work)
+    assert remote.calls == 0
+    outcomes = open_backend(wrap(remote), Spending(confirm=bool)).run(work)
+    assert ([numbers(bits) for bits in outcomes], remote.calls) == ([[1, 1, 1], [2]], 1)
+    assert numbers(open_backend(QiskitBackend(remote, free=True)).run(work)[1]) == [2]
+
+
+def test_the_emulators_sampler_is_labelled_as_emulated():
+    assert isinstance(open_backend(EmulatorSampler()), EmulatorBackend)
+    backend = open_backend(Wrapper(EmulatorSampler(seed=1)))
+    assert backend.emulated
+    state = random_state("series", np.random.default_rng(0))
+    pair = NeuronExperiment(state, FourierReadout((Window(0, 3),))), 50
+    first, second = backend.run(batch(pair, pair))
+    assert sorted(numbers(first)) != sorted(numbers(second))
+
+
+def test_unusable_objects_are_refused():
+    for wrong in AerSimulator, 3, None:
+        with pytest.raises(InputError, match="BackendV2"):
+            open_backend(wrong)
+    for sampler in StatevectorSampler(), SamplerV2():
+        with pytest.raises(TooLargeError, match="aer or emulator"):
+            open_backend(sampler).run(batch((coins(40), 1)))
+    with pytest.raises(InputError, match="truncate"):
+        open_backend(
+            SamplerV2.from_backend(AerSimulator(matrix_product_state_max_bond_dimension=2))
+        )
