@@ -57,8 +57,8 @@ class DnfResources:
             f"{cost.depth:,} layers, before routing\n"
             f"  theorem   {_power_text(theorem.log10_copies)} copies, for coefficients of degree "
             f"{theorem.degree:,} or less to within {_power_text(theorem.log10_accuracy)}\n"
-            f"            (epsilon {theorem.epsilon:g}, delta {theorem.delta:g}, c {theorem.c:.3g}; "
-            "the constants are qpn's reconstruction)\n"
+            f"            (epsilon {theorem.epsilon:g}, delta {theorem.delta:g}, "
+            f"c {theorem.c:.3g}; the constants are qpn's reconstruction)\n"
             "  practice  qpn dnf takes a budget instead, and checks its result"
         )
 

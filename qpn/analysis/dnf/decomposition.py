@@ -18,7 +18,8 @@ from qpn.analysis.dnf.tree_text import Table, tree_text
 from qpn.model.arrays import Booleans, Floats, Integers
 
 _MOST_CELLS = 64
-_CONFLICT_WEIGHT = 8
+# Labels have no noise, so only a variable that was never sampled can excuse a conflict.
+_CONFLICT_WEIGHT = 40
 # With this few features left, a merge is made even if it does not pay.
 _FEW_FEATURES = 6
 

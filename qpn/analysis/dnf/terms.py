@@ -1,7 +1,7 @@
 """Hypotheses that are DNFs, found by shortening the description of the examples.
 
 A description lists the terms, then the examples that they get wrong. A variable that Fourier
-shots have shown is cheap to name, and any other costs as much as one in all the rest.
+shots have shown is cheap to name, and cheaper still beside those that it was shown with.
 """
 
 import math
@@ -28,8 +28,13 @@ _PASSES = 4
 _FALSE_POSITIVE_BITS = 7.0
 _UNSEEN_BITS = 2.0
 # Naming a term is discounted, since an unproven term costs little and is often right.
-_NAME_WEIGHT = 0.6
-_SEARCHED_CELLS = 2**19
+_NAME_WEIGHT = 0.8
+_LEAST_BITS = 1.5
+_PAIR_WEIGHT = 1.0
+_PAIR_PRIOR = 0.5
+_PAIR_CLIP = 2.0
+_SEARCHED_CELLS = 2**17
+_MOST_COLUMNS = 2048
 
 
 @dataclass(frozen=True)
@@ -49,16 +54,14 @@ class TermsHypothesis:
         return {"terms": [list(term) for term in self.terms]}
 
 
-def fit_terms(examples: Examples, seen: Booleans) -> TermsHypothesis:
-    """Add terms while they pay, then seek each one afresh beside the others, and so on."""
-    columns = _searched_columns(examples, seen)
-    shown = seen.sum()
-    name_bits = np.where(
-        seen[columns],
-        math.log2(2 * shown + 2),
-        math.log2(2 * len(seen)) + _UNSEEN_BITS * (shown > 0),
-    )
-    search = _Search(examples.x[:, columns], examples.labels, name_bits)
+def fit_terms(examples: Examples, samples: Booleans) -> TermsHypothesis:
+    """Add terms while they pay, then seek each one afresh beside the others, and so on.
+
+    `samples` are Fourier samples, of shape (count, variables).
+    """
+    columns = _searched_columns(examples, samples.sum(axis=0))
+    name_bits, pair_bits = _naming_costs(samples[:, columns], samples.shape[1])
+    search = _Search(examples.x[:, columns], examples.labels, name_bits, pair_bits)
     terms: list[_Rows] = []
     for _ in range(_PASSES):
         before = list(terms)
@@ -77,11 +80,31 @@ def fit_terms(examples: Examples, seen: Booleans) -> TermsHypothesis:
     )
 
 
-def _searched_columns(examples: Examples, seen: Booleans) -> Integers:
-    """The seen variables, and as many of the others as is cheap, by their link to the label."""
+def _searched_columns(examples: Examples, sightings: Integers) -> Integers:
+    """The sampled variables, and as many others as is cheap, by their link to the label."""
     true, false = examples.x[examples.labels], examples.x[~examples.labels]
     links = np.abs(true.sum(axis=0) * len(false) - false.sum(axis=0) * len(true))
-    return np.lexsort((-links, ~seen))[: max(seen.sum(), _SEARCHED_CELLS // len(examples), 1)]
+    sampled = np.count_nonzero(sightings)
+    count = max(sampled, _SEARCHED_CELLS // len(examples)) if sampled else len(links)
+    return np.lexsort((-links, -sightings))[: min(count, _MOST_COLUMNS)]
+
+
+def _naming_costs(samples: Booleans, variables: int) -> tuple[Floats, Floats]:
+    """The bits for each variable of a term, and those added for each pair of them.
+
+    Variables of one term turn up in the same samples more often than chance would have it.
+    """
+    counts = samples.sum(axis=0)
+    seen = np.flatnonzero(counts)
+    single = np.full(len(counts), math.log2(2 * variables) + _UNSEEN_BITS * bool(len(seen)))
+    single[seen] = math.log2(2 * len(seen) + 2)
+    members = samples[:, seen].astype(float)
+    chance = np.outer(counts[seen], counts[seen]) / len(samples)
+    surprise = np.log2((chance + _PAIR_PRIOR) / (members.T @ members + _PAIR_PRIOR))
+    pairs = np.zeros((len(counts), len(counts)))
+    pairs[np.ix_(seen, seen)] = _PAIR_WEIGHT * np.clip(surprise, -_PAIR_CLIP, _PAIR_CLIP)
+    np.fill_diagonal(pairs, 0)
+    return single, pairs
 
 
 def _pack(x: Booleans) -> _Bits:
@@ -97,12 +120,16 @@ def _count(bits: _Bits) -> Integers:
 class _Search:
     """Beam search for one term. A set of examples is a row of words: true ones, then false."""
 
-    def __init__(self, x: Booleans, labels: Booleans, name_bits: Floats) -> None:
+    def __init__(self, x: Booleans, labels: Booleans, name_bits: Floats, pair_bits: Floats) -> None:
         true = _pack(x[labels])
         self._split = true.shape[1]
         self._literals = np.hstack([true, _pack(x[~labels])])
         self._everything = self._literals[0] | self._literals[x.shape[1]]
         self._name_bits = _NAME_WEIGHT * np.tile(name_bits, 2)
+        self._pair_bits = _NAME_WEIGHT * pair_bits
+        # The rarer false examples are, the more each one says against a term.
+        odds = (labels.sum() + 1) / (len(labels) - labels.sum() + 1)
+        self._false_bits = _FALSE_POSITIVE_BITS * max(odds, 1)
         self._log_factorials = special.gammaln(np.arange(1, len(x) + _WIDEST + 2)) / math.log(2)
 
     def best_term(self, others: Sequence[_Rows], rival: _Rows | None = None) -> _Rows | None:
@@ -117,6 +144,10 @@ class _Search:
 
     def _cover(self, term: _Rows) -> _Bits:
         return self._everything & np.bitwise_and.reduce(self._literals[list(term)], axis=0)
+
+    def _beside(self, term: _Rows) -> Floats:
+        """What each literal's name costs more, or less, beside those of `term`."""
+        return np.tile(self._pair_bits[[row % len(self._pair_bits) for row in term]].sum(axis=0), 2)
 
     def _tally(self, bits: _Bits) -> tuple[Integers, Integers]:
         return _count(bits[..., : self._split]), _count(bits[..., self._split :])
@@ -136,8 +167,10 @@ class _Search:
 
     def _saving(self, term: _Rows, left: _Bits) -> float:
         true, false = self._tally(self._cover(term) & left)
-        name = self._name_bits[list(term)].sum() - _NAME_WEIGHT * self._log_factorials[len(term)]
-        return float(self._explained(left, true, false) - _FALSE_POSITIVE_BITS * false - name)
+        rows = list(term)
+        name = (self._name_bits + self._beside(term) / 2)[rows].sum()
+        name = max(name - _NAME_WEIGHT * self._log_factorials[len(term)], _LEAST_BITS * len(term))
+        return float(self._explained(left, true, false) - self._false_bits * false - name)
 
     def _prune(self, term: _Rows, left: _Bits) -> tuple[float, _Rows]:
         best = self._saving(term, left), term
@@ -154,27 +187,25 @@ class _Search:
         for width in range(1, _WIDEST + 1):
             true, false = self._tally(covers[:, None] & self._literals)
             named = names[:, None] + self._name_bits - _NAME_WEIGHT * math.log2(width)
-            explained = self._explained(left, true, false) - named
+            named += np.array([self._beside(term) for term in beam])
+            charged = np.maximum(named, _LEAST_BITS * width)
+            explained = self._explained(left, true, false) - charged
             narrower = false < self._tally(covers)[1][:, None]
-            savings = np.where(narrower, explained - _FALSE_POSITIVE_BITS * false, -np.inf)
+            savings = np.where(narrower, explained - self._false_bits * false, -np.inf)
             parent, row = np.unravel_index(np.argmax(savings), savings.shape)
             if savings[parent, row] > best_saving:
                 best_saving, best = savings[parent, row], beam[parent] | {int(row)}
             # An unfinished term is worth what it tells about the labels, if a finished one
             # could still beat the best.
-            hopeful = self._explained(left, true, 0 * false) - named > max(best_saving, 0)
+            hopeful = self._explained(left, true, 0 * false) - charged > max(best_saving, 0)
             richer = true * all_false >= false * all_true
-            worth = np.where(
-                richer, explained - self._listing(true, false), -named - len(left) * 64
-            )
-            open_ends = np.flatnonzero(narrower & hopeful & (false > 0))
-            ranked = open_ends[np.argsort(-worth.ravel()[open_ends], kind="stable")[: 4 * _BEAM]]
-            grown = {
-                beam[k // len(self._literals)] | {int(k) % len(self._literals)}: k for k in ranked
-            }
+            worth = explained - self._listing(true, false)
+            open_ends = np.nonzero(narrower & hopeful & richer & (false > 0))
+            ranked = np.transpose(open_ends)[np.argsort(-worth[open_ends], kind="stable")]
+            grown = {beam[k] | {new}: (k, new) for k, new in ranked[: 4 * _BEAM].tolist()}
             if not grown:
                 break
             beam = list(grown)[:_BEAM]
-            parents, rows = np.divmod([grown[term] for term in beam], len(self._literals))
+            parents, rows = np.transpose([grown[term] for term in beam])
             covers, names = covers[parents] & self._literals[rows], named[parents, rows]
         return best

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
 from qpn.circuits.dnf.experiment import DnfExperiment, inputs_circuit, state_circuit
-from qpn.circuits.dnf.network import network_of
+from qpn.circuits.experiment import Style
 from qpn.model.formula import Formula
 from qpn.model.product import as_probabilities
 from qpn.model.schema import choose
@@ -25,5 +25,5 @@ def dnf_circuit(
     if kind == "inputs":
         return inputs_circuit(chances)
     if kind == "state":
-        return state_circuit(network_of(formula), chances)
+        return state_circuit(formula, chances, Style())
     return DnfExperiment(formula, chances, chances, membership=kind == "membership").circuit()

@@ -1,15 +1,20 @@
 """Biased Fourier sampling of one copy of a formula's example state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 
+from qpn import limits
 from qpn.circuits.dnf.gates import BiasedFourierGate, FormulaGate
-from qpn.circuits.dnf.network import Network, cubes_of, network_of
+from qpn.circuits.dnf.network import cubes_of, network_of, truth_table
 from qpn.circuits.experiment import Experiment, Style
+from qpn.circuits.native import Diagonal
 from qpn.model.arrays import Floats
 from qpn.model.formula import Formula
+
+# Past this many products, Aer applies one table sooner.
+_FEW_CUBES = 2048
 
 
 def inputs_circuit(probabilities: Floats) -> QuantumCircuit:
@@ -21,17 +26,21 @@ def inputs_circuit(probabilities: Floats) -> QuantumCircuit:
 
 
 def state_circuit(
-    network: Network, probabilities: Floats, *, line: bool = False, kickback: bool = False
+    formula: Formula, probabilities: Floats, style: Style, *, kickback: bool = False
 ) -> QuantumCircuit:
     """The sum over x of sqrt(D(x)) |x>|f(x)>|0>, on the registers x, label and work.
 
     With `kickback` the label starts in |->, so that f becomes a sign. That takes a membership
     oracle: an example oracle hands out its state finished.
     """
+    network, cubes = network_of(formula), cubes_of(formula)
+    is_vector = style.native and not style.line and _needs_no_work(formula)
+    if is_vector:
+        network = replace(network, ands=(), outputs=cubes or ())
     x, label = QuantumRegister(network.variables, "x"), QuantumRegister(1, "label")
     work = QuantumRegister(len(network.ands), "work")
     circuit = QuantumCircuit(name="state")
-    if line:
+    if style.line:
         wires, used = [*x, *work], set(network.line)
         lone = [qubit for wire, qubit in enumerate(wires) if wire not in used]
         circuit.add_bits([*(wires[wire] for wire in network.line), *label, *lone])
@@ -40,8 +49,25 @@ def state_circuit(
     if kickback:
         circuit.x(label)
         circuit.h(label)
-    circuit.append(FormulaGate(network), [*x, *label, *work], copy=False)
+    if is_vector and _has_table(formula) and (cubes is None or len(cubes) > _FEW_CUBES):
+        signs = 1 - 2 * truth_table(formula).ravel(order="F")
+        circuit.h(label)
+        phases = Diagonal(np.concatenate([np.ones_like(signs), signs]).astype(complex))
+        circuit.append(phases, [*(x[column] for column in formula.mentioned), *label], copy=False)
+        circuit.h(label)
+    else:
+        gate = FormulaGate(network, routed=style.line and style.native)
+        circuit.append(gate, [*x, *label, *work], copy=False)
     return circuit
+
+
+def _has_table(formula: Formula) -> bool:
+    return len(formula.mentioned) <= limits.TABLE_BITS
+
+
+def _needs_no_work(formula: Formula) -> bool:
+    """Whether a state vector can do without work qubits, by a table or an XOR of products."""
+    return _has_table(formula) or cubes_of(formula) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,22 +94,18 @@ class DnfExperiment(Experiment):
 
     @property
     def entangled_qubits(self) -> int:
-        """As a state vector holds them: given the XOR of products, it needs no work qubit."""
-        if cubes_of(self.formula) is None:
-            return len(network_of(self.formula).line) + 1
-        return len(self.formula.mentioned) + 1
+        """As a state vector holds them."""
+        if _needs_no_work(self.formula):
+            return len(self.formula.mentioned) + 1
+        return len(network_of(self.formula).line) + 1
 
     @property
     def bond_dimension(self) -> int:
         return 1 << network_of(self.formula).crossing_wires
 
     def circuit(self, style: Style | None = None) -> QuantumCircuit:
-        style, network = style or Style(), network_of(self.formula)
-        if style.native and not style.line and (cubes := cubes_of(self.formula)) is not None:
-            network = Network(network.variables, network.order, (), cubes)
-        circuit = state_circuit(
-            network, self.probabilities, line=style.line, kickback=self.membership
-        )
+        style = style or Style()
+        circuit = state_circuit(self.formula, self.probabilities, style, kickback=self.membership)
         circuit.name = "membership" if self.membership else "fourier"
         x, label = circuit.qregs[:2]
         circuit.append(BiasedFourierGate(1 - 2 * self.basis), x, copy=False)

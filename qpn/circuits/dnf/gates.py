@@ -50,28 +50,31 @@ class BiasedFourierGate(Gate):
 class FormulaGate(Gate):
     """|x>|b>|0> to |x>|b XOR f(x)>|0>, and its own inverse.
 
-    Its qubits are the variables, the label, then the network's work qubits.
+    Its qubits are the variables, the label, then the network's work qubits. With `routed`, swaps
+    carry the controls of each gate along the network's line to its target and back. Left to
+    itself, Aer never swaps back, and its matrix-product state soon grows exponentially.
     """
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, *, routed: bool = False) -> None:
         super().__init__("formula", network.variables + 1 + len(network.ands), [], label="f")
-        self.network = network
+        self.network, self.routed = network, routed
 
     def _define(self) -> None:
         network, label = self.network, self.network.variables
-        writer = _Writer(self.num_qubits, label)
+        writer = _Writer(network, self.routed)
         steps = list(enumerate(network.ands, label + 1))
-        # These Toffoli gates leave phases that depend on x, and undoing them takes those away.
+        # The cheap Toffoli gate leaves a phase that depends on x, and undoing it takes that away.
+        toffoli = CCXGate() if self.routed else RCCXGate()
         for target, product in steps:
-            writer.flip(target, product, RCCXGate())
+            writer.flip(target, product, toffoli)
         for product in network.outputs:
             writer.flip(label, product, _controlled_x(len(product)))
         for target, product in reversed(steps):
-            writer.flip(target, product, RCCXGate())
+            writer.flip(target, product, toffoli)
         self.definition = writer.finish()
 
     def inverse(self, annotated: bool = False) -> "FormulaGate":
-        return FormulaGate(self.network)
+        return FormulaGate(self.network, routed=self.routed)
 
 
 def _controlled_x(controls: int) -> Gate:
@@ -81,19 +84,34 @@ def _controlled_x(controls: int) -> Gate:
 class _Writer:
     """Leaves each negated control negated until it is next needed the other way."""
 
-    def __init__(self, qubits: int, label: int) -> None:
-        self._circuit, self._label = QuantumCircuit(qubits), label
+    def __init__(self, network: Network, routed: bool) -> None:
+        self._label, self._routed = network.variables, routed
+        self._circuit = QuantumCircuit(network.variables + 1 + len(network.ands))
+        self._line = [*(self._qubit(wire) for wire in network.line), self._label]
+        self._places = {qubit: place for place, qubit in enumerate(self._line)}
         self._negated: set[int] = set()
 
     def flip(self, target: int, product: Product, gate: Gate) -> None:
-        controls = [abs(k) - (abs(k) <= self._label) for k in product]
-        wanted = [k < 0 for k in product]
-        self._set([*controls, target], [*wanted, False])
-        self._circuit.append(gate, [*controls, target], copy=False)
+        qubits = [*(self._qubit(abs(k) - 1) for k in product), target]
+        self._set(qubits, [*(k < 0 for k in product), False])
+        swaps: list[list[int]] = []
+        if self._routed:
+            end, *starts = sorted((self._places[qubit] for qubit in qubits), reverse=True)
+            for gap, start in enumerate(starts, 1):
+                swaps += [self._line[place : place + 2] for place in range(start, end - gap)]
+            qubits = self._line[end - len(starts) : end + 1]
+        for pair in swaps:
+            self._circuit.swap(*pair)
+        self._circuit.append(gate, qubits, copy=False)
+        for pair in reversed(swaps):
+            self._circuit.swap(*pair)
 
     def finish(self) -> QuantumCircuit:
         self._set(sorted(self._negated), [False] * len(self._negated))
         return self._circuit
+
+    def _qubit(self, wire: int) -> int:
+        return wire + (wire >= self._label)
 
     def _set(self, qubits: Sequence[int], negations: Sequence[bool]) -> None:
         for qubit, negated in zip(qubits, negations, strict=True):

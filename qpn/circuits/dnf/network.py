@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from qpn.model.arrays import Booleans
 from qpn.model.formula import Formula, Term
 from qpn.model.formula_order import candidate_orders
 
@@ -91,6 +92,15 @@ def _terms_network(formula: Formula) -> Network:
     return builder.network([(), none_yet])
 
 
+def truth_table(formula: Formula) -> Booleans:
+    """The formula's values, with one axis for each mentioned variable."""
+    numbers = [column + 1 for column in formula.mentioned]
+    table = np.zeros((2,) * len(numbers), bool)
+    for term in map(set, formula.terms):
+        table[tuple(1 if k in term else 0 if -k in term else slice(None) for k in numbers)] = True
+    return table
+
+
 @lru_cache(maxsize=4)
 def cubes_of(formula: Formula) -> tuple[Term, ...] | None:
     """The formula as an XOR of products in which each variable keeps one sign (Reed-Muller).
@@ -100,9 +110,7 @@ def cubes_of(formula: Formula) -> tuple[Term, ...] | None:
     numbers = [column + 1 for column in formula.mentioned]
     if len(numbers) > TABLE_VARIABLES:
         return None
-    table = np.zeros((2,) * len(numbers), bool)
-    for term in map(set, formula.terms):
-        table[tuple(1 if k in term else 0 if -k in term else slice(None) for k in numbers)] = True
+    table = truth_table(formula)
     for axis in range(len(numbers)):
         halves = table.reshape(1 << axis, 2, -1)
         halves[:, 1] ^= halves[:, 0]

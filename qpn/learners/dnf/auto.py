@@ -61,9 +61,10 @@ def _fits(evidence: Evidence) -> list[_Fit]:
     shots, basis = evidence.shots, evidence.basis
     relevant = shots.relevant & varying(basis)
     ranked = np.argsort(-shots.kept.sum(axis=0) * relevant, kind="stable")[: relevant.sum()]
-    sets, _ = frequent_sets(shots.kept & relevant)
+    samples = shots.kept & relevant
+    sets, _ = frequent_sets(samples)
     return [
-        lambda examples: fit_terms(examples, relevant),
+        lambda examples: fit_terms(examples, samples),
         lambda examples: fit_tree(examples, ranked),
         lambda examples: fit_fourier(examples, sets, basis),
     ]
