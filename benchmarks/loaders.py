@@ -46,9 +46,8 @@ def cases() -> Iterator[tuple[str, int, Any, float]]:
 
 
 def transpiled(circuit: QuantumCircuit) -> QuantumCircuit:
-    return transpile(
-        circuit, basis_gates=["cx", "rz", "sx", "x"], optimization_level=2, seed_transpiler=0
-    )
+    gates = ["cx", "rz", "sx", "x", "if_else"]
+    return transpile(circuit, basis_gates=gates, optimization_level=2, seed_transpiler=0)
 
 
 def stock_count(circuit: QuantumCircuit) -> str:

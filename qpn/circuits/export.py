@@ -49,7 +49,7 @@ def export_circuit(
         return
     with atomic_writer(Path(path)) as stream:
         if ending == "qpy":
-            qpy.dump(circuit.decompose(reps=decompose), stream)
+            qpy.dump(circuit.decompose(reps=decompose) if decompose else circuit, stream)
         else:
             from qpn.circuits.drawing import draw_circuit  # Matplotlib is slow to import.
 
@@ -63,9 +63,11 @@ def qasm_text(circuit: QuantumCircuit) -> str:
     Qiskit's writer drops the global phase of a circuit and of each gate that it defines. So the
     blocks are opened first, which gathers those phases into one.
     """
-    flat = transpile(
-        circuit, basis_gates=_QASM_GATES, optimization_level=0, qubits_initially_zero=False
-    )
+    flat = _opened(circuit)
+    if flat.has_control_flow_op() or not set(flat.count_ops()) <= set(_QASM_GATES):
+        flat = transpile(
+            flat, basis_gates=_QASM_GATES, optimization_level=0, qubits_initially_zero=False
+        )
     # With constants, an angle within 1e-9 of a fraction of pi would be rounded to it.
     clashes = any(register.name in _GATE_NAMES for register in flat.qregs + flat.cregs)
     if len(flat) < _MANY_GATES or flat.has_control_flow_op() or clashes:
@@ -75,3 +77,17 @@ def qasm_text(circuit: QuantumCircuit) -> str:
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             text = qasm3.dumps_experimental(flat, disable_constants=True)
     return f"{text}gphase({flat.global_phase});\n" if flat.global_phase else text
+
+
+def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Blocks replaced by their definitions, in a fraction of the transpiler's memory."""
+    if set(circuit.count_ops()) <= _GATE_NAMES:
+        return circuit
+    flat = circuit.copy_empty_like()
+    for gate in circuit.data:
+        inside = None if gate.name in _GATE_NAMES else getattr(gate.operation, "definition", None)
+        if inside is None:
+            flat._append(gate)
+        else:
+            flat.compose(_opened(inside), gate.qubits, gate.clbits, inplace=True, copy=False)
+    return flat

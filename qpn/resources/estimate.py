@@ -71,7 +71,7 @@ def estimate_resources(
     problem = problem.sized_for(epsilon)
     setting, state = problem.setting, example_state(problem)
     circuits = {kind: circuit_cost(state, kind, style) for kind in KINDS}
-    methods = method_costs(setting, state, style)
+    methods = method_costs(problem, state, style)
     return Resources(
         setting.dimension,
         setting.bits,
@@ -92,8 +92,8 @@ def _notes(bits: int, methods: dict[str, MethodCost]) -> tuple[str, ...]:
     ]
     if sliced := [name for name, cost in methods.items() if cost.sliced]:
         notes.append(
-            f"For {' and '.join(sliced)}, the oracle draws the inputs that a circuit traces out "
-            "and leaves them out, so those circuits are smaller than the whole state's."
+            f"For {' and '.join(sliced)}, the oracle draws the inputs that a circuit traces out, "
+            "and runs a table on the rest. The row is for the costliest such table."
         )
     if bits > limits.LEARNABLE_COORDINATE_BITS:
         notes.append(

@@ -1,6 +1,7 @@
 """What each quantum learner runs, and how often."""
 
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from qpn.circuits.neuron_experiment import NeuronExperiment
 from qpn.learners import hallgren, joint, qsq
 from qpn.learners.signs import sign_tests
 from qpn.model.marginals import DensityMarginal, Marginal, TabulatedMarginal, group_coordinates
+from qpn.model.problem import Problem
 from qpn.model.readouts import FourierReadout, Readout, ShiftReadout, Window
-from qpn.model.setting import Setting
 from qpn.model.states import ExampleState, TableState
 from qpn.oracles.slicing import is_worth_slicing
 
@@ -30,7 +31,9 @@ class MethodCost(Cost):
     """Whether the oracle draws the inputs that a circuit traces out, and leaves them out of it."""
 
 
-def method_costs(setting: Setting, state: ExampleState, style: Style) -> dict[str, MethodCost]:
+def method_costs(problem: Problem, state: ExampleState, style: Style) -> dict[str, MethodCost]:
+    setting = problem.setting
+    is_sliced = partial(is_worth_slicing, state, to_shed_work=not problem.label.phase_bits)
     groups = group_coordinates(setting.marginals)
     worst = groups[max(groups, key=lambda marginal: len(loader_circuit(marginal)))][0]
     everything = [Window(k, setting.bits, dither=_DITHER) for k in range(setting.dimension)]
@@ -38,9 +41,10 @@ def method_costs(setting: Setting, state: ExampleState, style: Style) -> dict[st
     signs = [test.readout for test in sign_tests(setting, sizes, setting.harmonics).values()]
 
     def cost(readouts: list[Readout], copies: int, queries: int = 0) -> MethodCost:
-        costs = (astuple(_experiment(state, readout).cost(style)) for readout in readouts)
+        runs = ((_slice if is_sliced(one) else NeuronExperiment)(state, one) for one in readouts)
+        costs = (astuple(experiment.cost(style)) for experiment in runs)
         qubits, gates, rotations, depth = map(max, zip(*costs, strict=True))
-        sliced = any(is_worth_slicing(state, readout) for readout in readouts)
+        sliced = any(map(is_sliced, readouts))
         return MethodCost(qubits, gates, rotations, depth, copies, queries, sliced)
 
     return {
@@ -57,10 +61,8 @@ def method_costs(setting: Setting, state: ExampleState, style: Style) -> dict[st
     }
 
 
-def _experiment(state: ExampleState, readout: Readout) -> NeuronExperiment:
-    """The circuit that the oracle runs. Slices differ by shot, so the costliest stands for them."""
-    if not is_worth_slicing(state, readout):
-        return NeuronExperiment(state, readout)
+def _slice(state: ExampleState, readout: Readout) -> NeuronExperiment:
+    """Slices differ by shot, so the costliest stands for them all."""
     local: Readout
     if isinstance(readout, ShiftReadout):
         marginals, local = [state.marginals[readout.coordinate]], replace(readout, coordinate=0)
