@@ -62,7 +62,7 @@ def _numbers(text: str) -> list[float]:
         line = whole.partition("#")[0].strip()
         if not values and not re.match(r"""["'\[\s]*[-+.\d]|(?i:nan|inf)\b""", line):
             continue  # A title, or a column's heading.
-        if "." not in text and re.search(r"0,(\d\d|[2-9])", line):
+        if "." not in text and re.search(r"\b0,(\d\d|[2-9]|1$|1[;\s])", line):
             raise InputError(f"line {number}: write a decimal point, not a comma.")
         for word in re.findall(r"""[^\s,;"'\[\]]+""", line):
             try:

@@ -14,7 +14,7 @@ from qpn.errors import InputError, TooLargeError
 from qpn.model.formula import Formula, check_size
 
 _Terms = dict[frozenset[int], None]
-_MOST_PRODUCTS = 2**18
+_MOST_PRODUCTS = 2**16
 _OPERATORS = {
     ast.BitAnd: "And", ast.And: "And", ast.BitOr: "Or", ast.Or: "Or", ast.BitXor: "Xor",
     ast.RShift: "Implies", ast.Invert: "Not", ast.Not: "Not",
@@ -36,16 +36,25 @@ _TRUE, _FALSE = _Node("And"), _Node("Or")
 def parse_expression(text: str) -> Formula:
     """The DNF of an expression, which may span lines and hold # comments."""
     names: set[str] = set()
+    lines = [line.partition("#")[0] for line in text.rstrip().split("\n")]
+    if not "".join(lines).strip():
+        raise InputError(f"holds comments, but no expression. {_NOTATION}")
     try:
-        tree = ast.parse(f"({text}\n)", mode="eval").body
-        return _expand(_from_python(tree, names), names)
+        return _expand(_from_python(_parse_terms("\n".join(lines)), names), names)
     except SyntaxError as error:
-        line = min(error.lineno or 1, text.rstrip().count("\n") + 1)
+        line = len(lines) if "never closed" in error.msg else min(error.lineno or 1, len(lines))
         raise InputError(
             f"line {line}: this is no DIMACS or PLA header, and no whole expression. {_NOTATION}"
         ) from None
     except (RecursionError, MemoryError):
         raise _too_deep() from None
+
+
+def _parse_terms(text: str) -> ast.expr:
+    """Python's parser nests a chain of | too deeply for a long DNF, but keeps `or` flat."""
+    if not re.search(r"\b(and|not)\b", text):  # These bind between | and `or`.
+        text = text.replace("|", " or ")
+    return ast.parse(f"({text}\n)", mode="eval").body
 
 
 def from_sympy(expression: Any) -> Formula:

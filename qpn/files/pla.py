@@ -44,6 +44,11 @@ def parse_pla(text: str, output: int | str | None = None) -> Formula:
     if table.pending:
         raise _wrong_length(table, table.pending_line)
     promised = table.counts.get(".p", len(table.rows))
+    if not table.rows and ".p" not in table.counts:
+        raise InputError(
+            f"line {last}: the table has no rows, so it may be cut off. For a formula that is "
+            "always false, add '.p 0'."
+        )
     if promised != len(table.rows):
         raise InputError(
             f"line {last}: the file ends after {len(table.rows)} rows, but '.p' promises "
