@@ -8,7 +8,7 @@ from qpn.analysis.fractions import convergents
 from qpn.model.arrays import Floats, Integers
 
 _MOST_REFINEMENT_POINTS = 4096
-# Unrelated values lose about half of their variance, and a true period loses next to none.
+# Unrelated values lose most of their variance, and a true period loses next to none.
 _ALIAS_LOSS = 0.1
 
 
@@ -30,8 +30,8 @@ def least_period(labels: Integers, candidate: int) -> int | None:
 def folding_loss(values: Floats, period: float, points: Integers | None = None) -> float:
     """How badly each half of the table predicts the other, as a share of the variance.
 
-    As in Definition 2, a value may agree with the neighbour on either side of its phase, or lie
-    between the two. So jumps and rounding cost nothing.
+    A value is predicted by interpolating at its phase. As in Definition 2 it may instead agree
+    with one side alone, there with two neighbours, so that jumps and rounding cost nothing.
     """
     points = np.arange(len(values)) if points is None else points
     early, late = np.array_split(points, 2)
@@ -39,9 +39,10 @@ def folding_loss(values: Floats, period: float, points: Integers | None = None) 
     for known, asked in ((early, late), (late, early)):
         known = known[np.argsort(known % period)]
         after = np.searchsorted(known % period, asked % period)
-        neighbours = values[known[after - 1]], values[known[after % len(known)]]
-        nearest = np.clip(values[asked], np.minimum(*neighbours), np.maximum(*neighbours))
-        misses.append(values[asked] - nearest)
+        neighbours = values[known[(after + np.c_[-2:2]) % len(known)]]
+        one_sided = np.abs(values[asked] - neighbours).reshape(2, 2, -1).max(axis=1).min(axis=0)
+        between = np.interp(asked, known, values[known], period=period)
+        misses.append(np.minimum(one_sided, np.abs(values[asked] - between)))
     return float(np.mean(np.concatenate(misses) ** 2) / np.var(values))
 
 
@@ -60,7 +61,8 @@ def refine_period(values: Floats, period: float, reach: float) -> float:
 def unaliased(values: Floats, period: float) -> float:
     """`period`, unless it folds the table only by being T/k for a whole-number period T.
 
-    Any such fraction folds a table that repeats after T. A true period folds the first T values too.
+    Any such fraction folds a table that repeats after T. A true period also folds the first
+    T values.
     """
     for fraction in convergents(*period.as_integer_ratio()):
         whole, parts = fraction.numerator, fraction.denominator

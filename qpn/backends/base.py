@@ -30,6 +30,8 @@ class Batch:
     """Its place in the run, from 0."""
     folder: Path | None = None
     """The run's folder, if it has one."""
+    readouts: tuple[dict[str, object], ...] = ()
+    """What the learner asked to have measured, in JSON's types, for the run's record."""
 
     def summary(self) -> str:
         shots = sum(request.shots for request in self.requests)
@@ -70,7 +72,12 @@ class Backend(ABC):
 
     def plan(self, batch: Batch) -> str:
         """What running `batch` would take, in words. Nothing is run or sent."""
-        return f"{batch.summary()} on {self.name}. No device time would be spent."
+        cost = (
+            "It would take device time"
+            if self.spends_device_time
+            else "No device time would be spent"
+        )
+        return f"{batch.summary()} on {self.name}. {cost}."
 
     def description(self) -> str | dict[str, object]:
         """The name or profile that opens this backend again. It holds no credential."""

@@ -14,6 +14,11 @@ Value = int | float
 
 _MOST_TITLE_LINES = 20
 _MOST_CELLS = 2 << limits.TABLE_BITS
+# A spreadsheet's error, such as #N/A or #DIV/0!, is a missing value and no comment.
+_ERROR_CODE = r"(N/A|NV|NAME\?|[A-Z/0]+!)"
+_COMMENT = re.compile(rf"#(?!{_ERROR_CODE}).*")
+_MEANT_AS_DATA = re.compile(rf"#{_ERROR_CODE}|^[-+.,;\s\d]*\d[-+.,;\s\d]*$")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d\.\d\d\.\d{4}")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
@@ -57,10 +62,10 @@ def _data_lines(text: str) -> dict[int, str]:
     lines: dict[int, str] = {}
     titles = 0
     for number, raw in enumerate(text.split("\n"), 1):
-        line = raw.partition("#")[0].strip()
+        line = _COMMENT.sub("", raw).strip()
         if not line.strip(",;|\t\"' "):
             continue
-        if lines or _is_numeric(line):
+        if lines or _is_numeric(line) or (_MEANT_AS_DATA.search(line) and not _DATE.match(line)):
             lines[number] = line
         elif (titles := titles + 1) > _MOST_TITLE_LINES:
             break

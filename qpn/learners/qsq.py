@@ -28,6 +28,7 @@ _USUAL_LEAST_TOLERANCE = 0.002
 _TIGHTENING = 3
 # As shares of the kept spectrum: the lightest band worth splitting, and the finest error needed.
 _LIGHTEST_BAND, _FINEST_ERROR = 1e-3, 3e-3
+_ERROR_TO_RULE_OUT_PEAKS = 0.05
 _STAND_IN_SHOTS = 2000
 # One fixed dither cannot tell k + e from k - e, nor show the tails of a peak.
 _BAND_ERROR_IN_WIDTHS = 0.15
@@ -122,7 +123,8 @@ class _Bisector:
                 for h in histograms
             )
             yield Estimate(signs * sizes * setting.bin, errors * setting.bin, trusted, spectra)
-            if all(h.least_error <= _FINEST_ERROR * h.total for h in histograms):
+            enough = _FINEST_ERROR if trusted else _ERROR_TO_RULE_OUT_PEAKS
+            if all(h.least_error <= enough * h.total for h in histograms):
                 return
 
     def _ladder(self, tolerance: float) -> list[float]:

@@ -65,6 +65,11 @@ def example_state(problem: Problem) -> ExampleState:
 def approximation(problem: Problem) -> Approximation:
     """A statement of any approximation in `example_state(problem)`."""
     state, setting, target = example_state(problem), problem.setting, problem.target
+    if isinstance(state, ArithmeticState) and setting.bits > limits.LEARNABLE_COORDINATE_BITS:
+        note = (
+            "The grid is too fine to measure how many of the arithmetic oracle's labels are exact."
+        )
+        return Approximation(note, label_mismatch=1.0)
     if isinstance(state, ArithmeticState) and (share := _label_mismatch(problem, state)):
         note = (
             f"The arithmetic oracle's labels differ from the exact ones on {share:.2%} of inputs."

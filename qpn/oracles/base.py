@@ -55,7 +55,9 @@ class Oracle:
                 "Ask for fewer copies, fewer label bits or a wider tolerance."
             )
 
-    def _run(self, requests: Sequence[Request]) -> list[Booleans]:
+    def _run(
+        self, requests: Sequence[Request], readouts: Sequence[dict[str, object]] = ()
+    ) -> list[Booleans]:
         """Spend one copy on each shot, in one round trip to the backend."""
         if not requests:
             return []
@@ -63,7 +65,8 @@ class Oracle:
         self._afford(shots)
         shapes = [(request.shots, request.experiment.num_bits) for request in requests]
         self._check_batch_size(sum(rows * columns for rows, columns in shapes))
-        batch = Batch(tuple(requests), self._stream(_SHOT_STREAM, self._batches), self._batches)
+        seed = self._stream(_SHOT_STREAM, self._batches)
+        batch = Batch(tuple(requests), seed, self._batches, readouts=tuple(readouts))
         outcomes = self._backend.run(batch)
         self._batches += 1
         self.copies += shots

@@ -34,7 +34,11 @@ class StateOracle(Oracle):
         )
         splits = [self._split(readout, shots) for readout, shots in requests]
         batch = [Request(experiment, len(rows)) for parts in splits for experiment, rows in parts]
-        returned = iter(self._run(batch))
+        record = [
+            _describe(readout) | {"shots": shots, "circuits": len(parts)}
+            for (readout, shots), parts in zip(requests, splits, strict=True)
+        ]
+        returned = iter(self._run(batch, record))
         samples = []
         for parts in splits:
             pieces = [experiment.decode(next(returned)) for experiment, _ in parts]
@@ -69,3 +73,13 @@ class StateOracle(Oracle):
         for window in windows:
             if not 0 <= window.low < window.low + window.bits <= marginals[0].bits:
                 raise InputError(f"{window} does not fit a register of {marginals[0].bits} bits.")
+
+
+def _describe(readout: Readout) -> dict[str, object]:
+    if isinstance(readout, ShiftReadout):
+        return {"kind": "shift-test", **vars(readout)}
+    return {
+        "kind": "fourier",
+        "filtered": readout.filtered,
+        "windows": [*map(vars, readout.windows)],
+    }

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +23,9 @@ class RunFolder:
     """A run on disk. Every file in it appears whole or not at all."""
 
     path: Path
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", Path(self.path))
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -45,13 +49,20 @@ class RunFolder:
         """Each circuit's outcome bits in one batch, or None if that batch has not come back."""
         return load_shots(self._shots_path(batch))
 
+    def readouts(self, batch: int) -> list[dict[str, Any]]:
+        """What a batch that has come back measured. Each entry covers its next `circuits`."""
+        return self._read_json(f"shots/batch-{batch:04d}.json")["readouts"]
+
     def save_manifest(self, **entries: Any) -> None:
         versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
         manifest = {"format_version": FORMAT_VERSION, **entries, "versions": versions}
         write_text(self.path / "run.json", json.dumps(manifest, indent=2) + "\n")
 
-    def save_shots(self, batch: int, outcomes: list[Booleans]) -> None:
-        save_shots(self._shots_path(batch), outcomes)
+    def save_shots(self, batch: int, outcomes: list[Booleans], readouts: Sequence[Any]) -> None:
+        path = self._shots_path(batch)
+        path.parent.mkdir(exist_ok=True)
+        write_text(path.with_suffix(".json"), json.dumps({"readouts": readouts}) + "\n")
+        save_shots(path, outcomes)
 
     def save_cap(self, max_seconds: float) -> None:
         """Replace the cap on device time, for this resume and all later ones."""

@@ -30,10 +30,14 @@ class RecordedBackend(Backend):
         saved = self._folder.shots(batch.index)
         if saved is None and self._folder.result is None:
             outcomes = self._backend.run(replace(batch, folder=self._folder.path))
-            self._folder.save_shots(batch.index, outcomes)
+            self._folder.save_shots(batch.index, outcomes, batch.readouts)
             return outcomes
         asked = [(request.shots, request.experiment.num_bits) for request in batch.requests]
-        if saved is None or [bits.shape for bits in saved] != asked:
+        if (
+            saved is None
+            or [bits.shape for bits in saved] != asked
+            or self._folder.readouts(batch.index) != list(batch.readouts)
+        ):
             raise InputError(
                 f"{self._folder.path}: batch {batch.index} is not the one that the learner now "
                 "asks for. Restore the folder's files, and use the versions in its run.json."

@@ -191,7 +191,7 @@ def _checked(values: Sequence[Value] | Floats) -> list[Value]:
         )
     table = values.tolist() if isinstance(values, np.ndarray) else list(values)
     for x, value in enumerate(table):
-        if not (isinstance(value, Real) and abs(value) < 1e300):
+        if not (isinstance(value, Real | np.bool_) and abs(value) < 1e300):
             raise InputError(f"f({x}) is {value!r}. Give finite numbers.")
     return [value if type(value) is int else float(value) for value in table]
 
