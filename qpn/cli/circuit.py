@@ -70,8 +70,8 @@ def circuit(
     from qpn.model.problem import Problem
 
     as_blocks = is_drawing(out) and not (decompose or line or dynamic)
-    given = {"coordinate": coordinate or None, "shift": shift, "line": line, "dynamic": dynamic}
-    given |= {"qft_error": qft_error, "dither": dither}
+    given: dict[str, Any] = {"coordinate": coordinate or None, "shift": shift, "line": line}
+    given |= {"dynamic": dynamic, "qft_error": qft_error, "dither": dither}
     with progress.showing(False if quiet else None):
         if isinstance(target, Problem):
             built, note = _neuron_circuit(target, kind, given, as_blocks)

@@ -48,9 +48,9 @@ def theorem_sizes(
         m1 *= 2
     truncation = max(
         (3 + 6 * tau) * m1**2 * d**4 / r_w**2,
-        big_d**2 / loss * max(1, d.sqrt() / r_w),
+        big_d**2 / loss * max(Decimal(1), d.sqrt() / r_w),
         (big_d**3 / loss).sqrt() * max(big_d, d.sqrt() / r_w),
-        0 if uniform else d**2 * big_d / r_w**2,
+        Decimal(0) if uniform else d**2 * big_d / r_w**2,
     )
     delta = Decimal(FAILURE)
     queries = math.ceil(d * big_d * -delta.ln() * (m1 * d**2 / r_w).ln() ** 5)

@@ -69,11 +69,11 @@ def test_any_shape_meets_its_infidelity(bits, shape, place, width, exponent):
 
 
 @pytest.mark.parametrize("bits", range(5, 11))
-@pytest.mark.parametrize("share", [0, 1 / 12, 1 / 3])
+@pytest.mark.parametrize("share", [0, 1 / 12, 1 / 3, 2, 20])
 def test_gaussians_that_break_stock_state_preparation(bits, share):
     distribution = stats.norm(scale=max(1.5, share * 2**bits))
     circuit = transpiled(load(bits, distribution, 1e-11))
-    assert dense_infidelity(circuit, distribution) < 1e-10
+    assert dense_infidelity(circuit, distribution) < 1e-11
     assert circuit.count_ops()["cx"] <= 2**bits
 
 
@@ -133,6 +133,13 @@ def test_a_long_smooth_table_gets_a_short_circuit():
     circuit = loader_circuit(TabulatedMarginal(distribution.pdf(np.arange(-2048, 2048))))
     assert circuit.num_nonlocal_gates() < 100
     assert dense_infidelity(circuit, distribution) < 1e-8
+
+
+def test_a_quick_loader_is_as_exact_and_longer():
+    distribution = stats.norm(scale=32)
+    quick = loader_circuit(DensityMarginal(8, 1.0, distribution, quick=True))
+    assert dense_infidelity(quick, distribution) < 1e-8
+    assert load(8, distribution, 1e-8).num_nonlocal_gates() < quick.num_nonlocal_gates() < 80
 
 
 def test_uniform_inputs_are_hadamards():

@@ -130,4 +130,4 @@ class _Cells:
 
 
 def _basis(points: Floats) -> Floats:
-    return chebvander(points, _TERMS - 1)
+    return np.asarray(chebvander(points, _TERMS - 1), dtype=float)

@@ -33,6 +33,9 @@ def clearing_circuit(basis: Floats) -> QuantumCircuit:
     basis = basis.copy()
     basis[:, -1] *= np.sign(np.linalg.det(basis))
     if half == 2:
+        # Qiskit's optimiser drops a block that is within 1e-9 of needing no CZ. Turning the
+        # columns that do not matter keeps a weakly entangling block far from that.
+        basis[:, 2:] = basis[:, 2:] @ (np.cos(1) * _I + np.sin(1) * TURN)
         _append_rotation(circuit, basis.T[[1, 2, 0, 3]], qubits)
         return circuit
     (even, odd), angles, _ = _cosine_sine(np.vstack([basis[0::2], basis[1::2]]))
