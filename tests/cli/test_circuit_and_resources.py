@@ -110,3 +110,11 @@ def test_a_circuit_past_the_limit_can_still_be_drawn(tmp_path, monkeypatch):
         command("circuit", "-o", tmp_path / "c.qasm")
     command("circuit", "-o", tmp_path / "c.svg")
     assert "table_label" in (tmp_path / "c.svg").read_text()
+
+
+def test_the_widest_register_is_written_with_a_note(tmp_path):
+    text = (EXAMPLES / "table.toml").read_text().replace("bits = 6", "bits = 128")
+    (tmp_path / "p.toml").write_text(text.replace("scale = 4.0", "scale = 1e36"))
+    result = command("circuit", tmp_path / "p.toml", "--kind", "state", "-o", tmp_path / "s.qpy")
+    assert load(tmp_path / "s.qpy").qregs[0].size == 128
+    assert "arithmetic oracle" in result.stderr
