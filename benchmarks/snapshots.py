@@ -82,12 +82,12 @@ def reliability() -> None:
 
 
 def joint() -> None:
-    sizes = (4, 5), (8, 4), (16, 4), (24, 4)
+    sizes = (4, 5), (12, 4), (20, 4)
     trials("joint", [("fake_boston", *size) for size in sizes], seeds=3)
 
 
 def hallgren() -> None:
-    sizes = (2, 5), (4, 5), (8, 5), (12, 5)
+    sizes = (2, 5), (4, 5), (8, 5)
     trials("hallgren", [("fake_boston", *size) for size in sizes], seeds=3)
 
 

@@ -14,7 +14,7 @@ from qpn.backends.aer_runner import SEED_GAP, execute, sample
 from qpn.backends.base import Backend, Batch, Request
 from qpn.backends.profiles import AerProfile
 from qpn.backends.unroll import split_off_lone_qubits, unroll
-from qpn.backends.writers import gates_of, has_noise, writer_for
+from qpn.backends.writers import gates_of, has_gate_noise, writer_for
 from qpn.circuits.experiment import Experiment
 from qpn.model.arrays import Booleans
 from qpn.progress import track
@@ -31,14 +31,14 @@ class AerBackend(Backend):
 
     def __init__(self, simulator: AerSimulator, name: str, *, plain: bool = False) -> None:
         self.name, self._simulator, self._plain = name, simulator, plain
-        self._noisy = has_noise(self._simulator)
+        self._noisy = has_gate_noise(self._simulator)
         self._writer = cache(partial(writer_for, self._simulator))
 
     @classmethod
     def from_profile(cls, profile: AerProfile) -> "AerBackend":
         """Aer with a profile's options and gate noise. Readout noise is not Aer's to add."""
         simulator = profile_simulator(profile)
-        return cls(simulator, "aer", plain=not profile.options and not has_noise(simulator))
+        return cls(simulator, "aer", plain=not profile.options and not has_gate_noise(simulator))
 
     def description(self) -> str | dict[str, object]:
         return self.name if self._plain else {"object": self.name}
@@ -85,7 +85,8 @@ class AerBackend(Backend):
         return groups
 
     def _is_split(self, experiment: Experiment) -> bool:
-        is_free = self._simulator.options.method == "automatic" and not self._noisy
+        options = self._simulator.options
+        is_free = options.method == "automatic" and options.noise_model is None
         return is_free and experiment.num_qubits > max(_GROUP_QUBITS, experiment.entangled_qubits)
 
     def _sample_split(

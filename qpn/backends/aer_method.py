@@ -1,15 +1,24 @@
 """Choosing Aer's simulation method, from what is known of an experiment before it is built."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from qpn import limits
 from qpn.backends.base import Request
 from qpn.errors import TooLargeError
 
-VECTOR, MPS = "statevector", "matrix_product_state"
+VECTOR, MPS, DENSITY = "statevector", "matrix_product_state", "density_matrix"
 _AMPLITUDE_BYTES = 16
 _GATES_PER_QUBIT = 40
 _REMEDY = "Use --backend emulator, or a problem with fewer bits."
+
+
+class Size(NamedTuple):
+    """Of a circuit in elementary gates."""
+
+    qubits: int
+    gates: int
+    is_dynamic: bool
 
 
 def choose_methods(requests: Sequence[Request]) -> list[str]:
@@ -18,12 +27,11 @@ def choose_methods(requests: Sequence[Request]) -> list[str]:
 
 
 def choose_noisy_methods(
-    requests: Sequence[Request], sizes: Sequence[tuple[int, int]] | None = None
+    requests: Sequence[Request], sizes: Sequence[Size] | None = None
 ) -> tuple[list[str], float]:
-    """The same with noise, and the seconds. `sizes` are circuits' qubits and gates, if known."""
-    widths = [request.experiment.num_qubits for request in requests]
-    sizes = sizes or [(width, _GATES_PER_QUBIT * width) for width in widths]
-    times = [_noisy_seconds(r, *size) for r, size in zip(requests, sizes, strict=True)]
+    """The same with noise, and the seconds. Without `sizes`, they are guessed."""
+    sizes = sizes or [_guessed_size(request) for request in requests]
+    times = [_noisy_seconds(r, size) for r, size in zip(requests, sizes, strict=True)]
     return _within_limits(requests, times, "With noise, use fewer copies, coordinates or bits.")
 
 
@@ -37,6 +45,13 @@ def check_vector_fits(qubits: int, name: str) -> None:
 
 def _vector_fits(qubits: int) -> bool:
     return _AMPLITUDE_BYTES << qubits <= limits.AER_BYTES
+
+
+def _guessed_size(request: Request) -> Size:
+    """A state with the bond b, such as a table's, takes at least about b^2 elementary gates."""
+    qubits = request.experiment.num_qubits
+    gates = max(_GATES_PER_QUBIT * qubits, (_bond(request, qubits) or 0) ** 2)
+    return Size(qubits, gates, is_dynamic=False)
 
 
 def _bond(request: Request, qubits: int) -> int | None:
@@ -56,14 +71,16 @@ def _ideal_seconds(request: Request) -> dict[str, float]:
     return seconds
 
 
-def _noisy_seconds(request: Request, qubits: int, gates: int) -> dict[str, float]:
-    """Every shot is a simulation of its own."""
-    per_gate = {}
+def _noisy_seconds(request: Request, size: Size) -> dict[str, float]:
+    """Every shot is a simulation of its own, unless one density matrix can serve them all."""
+    qubits, per_gate = size.qubits, {}
+    if _vector_fits(2 * qubits) and not size.is_dynamic:
+        per_gate[DENSITY] = 5e-9 * 4**qubits / request.shots
     if _vector_fits(qubits):
         per_gate[VECTOR] = 2e-6 + 1.4e-9 * 2**qubits
     if bond := _bond(request, qubits):
         per_gate[MPS] = 4e-6 + 4e-9 * bond**2 + 1e-11 * bond**3
-    return {method: gates * (8e-5 + request.shots * each) for method, each in per_gate.items()}
+    return {how: size.gates * (8e-5 + request.shots * each) for how, each in per_gate.items()}
 
 
 def _within_limits(

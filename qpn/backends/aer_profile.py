@@ -27,8 +27,13 @@ def profile_simulator(profile: AerProfile) -> AerSimulator:
         kind = kinds[0] if isinstance(kinds, tuple) else kinds
         if type(value) is not kind and (kind, type(value)) != (float, int):
             raise KeyFault({key: f"Aer needs a value of type {kind.__name__}, not {value!r}."})
-        if name == "method" and value in ("unitary", "superop"):
-            raise KeyFault({key: f"{value} gives no shots. Remove it, or use statevector."})
+        if name == "method" and value in (
+            "unitary",
+            "superop",
+            "stabilizer",
+            "extended_stabilizer",
+        ):
+            raise KeyFault({key: f"{value} cannot sample these circuits exactly. Remove it."})
         try:
             simulator.set_options(**{name: kind(value)})
         except AerError as error:

@@ -10,6 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.result import Result
 from qiskit_aer import AerSimulator
 
+from qpn.backends.unroll import is_dynamic
 from qpn.errors import BackendError
 from qpn.model.arrays import Booleans, Floats
 
@@ -23,7 +24,7 @@ State = tuple[Sequence[tuple[NDArray[Any], NDArray[Any]]], Sequence[Floats]]
 
 def without_measurements(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int]] | None:
     """The circuit saving its state, and each classical bit's qubit, if it only measures last."""
-    if circuit.has_control_flow_op() or "reset" in circuit.count_ops():
+    if is_dynamic(circuit):
         return None
     gates, source, measured = circuit.copy_empty_like(), {}, set()
     for step in circuit.data:

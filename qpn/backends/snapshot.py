@@ -6,13 +6,14 @@ import numpy as np
 from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
 
-from qpn.backends.aer_method import choose_noisy_methods
+from qpn.backends.aer_method import Size, choose_noisy_methods
 from qpn.backends.aer_runner import sample
 from qpn.backends.base import Backend, Batch
 from qpn.backends.device.forecast import Forecast
 from qpn.backends.device.noisy import with_noise
 from qpn.backends.device.placement import Device
 from qpn.backends.profiles import HOPELESS_SHARE, SnapshotProfile
+from qpn.backends.unroll import is_dynamic
 from qpn.errors import InputError
 from qpn.model.arrays import Booleans
 from qpn.model.schema import suggestion
@@ -37,7 +38,7 @@ class SnapshotBackend(Backend):
 
     def run(self, batch: Batch) -> list[Booleans]:
         forecast = Forecast.rough(batch, self._device)
-        sizes = [(placed.qubits, len(placed.circuit)) for placed in forecast.placed]
+        sizes = [Size(p.qubits, len(p.circuit), is_dynamic(p.circuit)) for p in forecast.placed]
         methods, seconds = choose_noisy_methods(batch.requests, sizes)
         report(f"{forecast}\n  Simulating its noise takes roughly {seconds:,.0f} s.")
         if forecast.usable_share < HOPELESS_SHARE:

@@ -1,4 +1,4 @@
-"""Replacing gates by their definitions, which is far quicker than a transpiler pass."""
+"""Rewriting circuits without the transpiler, whose passes cost more than a small simulation."""
 
 from collections.abc import Collection, Sequence
 
@@ -31,6 +31,10 @@ def unroll(circuit: QuantumCircuit, gates: Collection[str]) -> QuantumCircuit:
 
     write(circuit, circuit.qubits, circuit.clbits)
     return flat
+
+
+def is_dynamic(circuit: QuantumCircuit) -> bool:
+    return circuit.has_control_flow_op() or "reset" in circuit.count_ops()
 
 
 def split_off_lone_qubits(circuit: QuantumCircuit) -> tuple[QuantumCircuit, QuantumCircuit]:

@@ -30,13 +30,14 @@ def writer_for(backend: BackendV2 | None, method: str | None = None) -> Writer:
         passes = generate_preset_pass_manager(1, target=backend.target, seed_transpiler=0)
         return lambda experiment: passes.run(unroll(experiment.circuit(), ELEMENTARY))
     method = method or backend.options.method
-    line, gates = method == MPS, set(backend.configuration().basis_gates)
-    if has_noise(backend) or not gates >= {"u", "cx"}:
+    line, gates = method == MPS, set(gates_of(method))
+    if has_gate_noise(backend) or backend.options.noise_model is None:
+        gates &= set(backend.configuration().basis_gates)
+    if has_gate_noise(backend) or not gates >= {"u", "cx"}:
         # Noise belongs to named gates, so the circuit must be written in those.
         names = sorted(gates.intersection(get_standard_gate_name_mapping()))
         passes = generate_preset_pass_manager(1, basis_gates=names, seed_transpiler=0)
         return lambda experiment: passes.run(unroll(experiment.circuit(Style(line)), ELEMENTARY))
-    gates &= gates_of(method)
     if line and mps.may_truncate(backend.options):
         gates &= ELEMENTARY | {"cp", "swap"}
     return lambda experiment: _for_aer(experiment.circuit(Style(line, native=True)), gates, line)
@@ -49,9 +50,9 @@ def _for_aer(circuit: QuantumCircuit, gates: set[str], is_mps: bool) -> QuantumC
     return unroll(circuit, gates)
 
 
-def has_noise(simulator: AerSimulator) -> bool:
+def has_gate_noise(simulator: AerSimulator) -> bool:
     model = simulator.options.noise_model
-    return model is not None and not model.is_ideal()
+    return model is not None and bool(set(model.noise_instructions) - {"measure"})
 
 
 @cache

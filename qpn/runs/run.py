@@ -1,9 +1,10 @@
 """Starting and reopening a run: its seed, its backend and its folder."""
 
 import secrets
+import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,10 @@ def start_run(
     """Begin a run. With a folder, `options` and the texts in `files` are saved for a resume."""
     opened = open_backend(backend, spending)
     seed = secrets.randbits(32) if seed is None else seed
+    cleanup = ExitStack()
     if out is None and opened.spends_device_time:
         out = _DEFAULT_PARENT / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+        cleanup.callback(_remove_if_empty, out)
     if out is None or spending.dry_run:
         yield Run(opened, seed, None)
         return
@@ -55,7 +58,7 @@ def start_run(
     folder = RunFolder(Path(out))
     _check_unused(folder.path)
     folder.path.mkdir(parents=True, exist_ok=True)
-    with _locked(folder.path):
+    with cleanup, _locked(folder.path):
         _check_unused(folder.path)
         try:
             for name, text in files.items():
@@ -122,6 +125,11 @@ def _check_unused(path: Path) -> None:
 
 def _names_in(path: Path) -> set[str]:
     return {entry.name for entry in path.iterdir()} - {_LOCK}
+
+
+def _remove_if_empty(path: Path) -> None:
+    if not _names_in(path):
+        shutil.rmtree(path)
 
 
 def _clear_if_unspent(path: Path, own_files: set[str]) -> None:

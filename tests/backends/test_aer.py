@@ -182,6 +182,13 @@ def test_a_callers_simulator_keeps_its_noise_and_is_not_changed():
     assert dict(simulator.options.items()) == before
 
 
+def test_readout_noise_alone_costs_no_simulation_for_each_shot():
+    model = NoiseModel()
+    model.add_readout_error([[0, 1], [1, 0]], [29])
+    [bits] = run(AerSimulator(noise_model=model), (ghz(30), 200))
+    assert set(numbers(bits)) == {2**29, 2**29 - 1}
+
+
 def test_shots_do_not_depend_on_the_number_of_threads():
     script = """
 import zlib

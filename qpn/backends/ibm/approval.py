@@ -41,8 +41,8 @@ def approve(
     if forecast.usable_share < min_usable_share:
         refusal = (
             f"the run is hopeless: under {min_usable_share:.1%} of its shots would be free of "
-            "faults. Use the amplitude label, and fewer coordinates or bits. A snapshot such as "
-            "fake_boston shows for free what would come back."
+            "faults. Use a smaller problem and, for a neuron, the amplitude label. A snapshot "
+            "such as fake_boston shows for free what would come back."
         )
     elif sum(least) > left:
         refusal = (

@@ -1,7 +1,7 @@
 """Running batches on an IBM device, so that no job is lost, sent twice or sent unasked."""
 
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
@@ -82,6 +82,8 @@ class IbmBackend(Backend):
         _check_plan(batch, planned, journal)
         if unsent := {tag: planned[tag] for tag in awaited if tag not in living}:
             forecast = forecast or self._forecast(batch)
+            if self._spending.max_seconds:
+                tracker.wait_for_charges()
             failures = [tracker.failures(tag) for tag in unsent]
             limits = self._approve(forecast, list(unsent.values()), failures, journal.seconds)
             pubs = {tag: self._pubs(forecast, job) for tag, job in unsent.items()}
@@ -151,7 +153,7 @@ class IbmBackend(Backend):
             mode = self._mode or self._device
             if self._mode is None and len(jobs) > 1:
                 # The jobs of a batch wait in the queue once, and only their device time is billed.
-                mode = stack.enter_context(runtime.Batch(self._device))
+                mode = stack.enter_context(closing(runtime.Batch(self._device)))
             for (tag, job), limit in zip(jobs.items(), limits, strict=True):
                 tags = [journal.run_tag, tag]
                 options = sending.job_options(self._options, job, pubs[tag], tags, limit)

@@ -16,9 +16,9 @@ JOB_SECONDS = 2.0
 REPEAT_SECONDS = 0.002
 """An allowance for loading one repeat of a circuit, which IBM does not publish."""
 MAX_EXECUTIONS = 10**7
-# The service allows three hours and 300 MB. Twirling and decoupling add to both.
+# The service allows three hours and 300 MB. Once twirled, an instruction takes about 400 bytes.
 MAX_SECONDS = 3600.0
-MAX_INSTRUCTIONS = 10**6
+MAX_INSTRUCTIONS = 300_000
 MAX_REPEATS = 10**4
 
 

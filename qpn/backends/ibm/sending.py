@@ -14,6 +14,7 @@ from qpn.backends.device.isa import check_isa
 from qpn.backends.ibm.packing import Job, twirls
 from qpn.backends.profiles import IbmProfile
 from qpn.backends.shots import from_registers
+from qpn.backends.unroll import is_dynamic
 from qpn.errors import BackendError
 from qpn.model.arrays import Booleans
 
@@ -33,12 +34,10 @@ def job_options(
     options = deepcopy(base)
     options.max_execution_time = min(limit, base.max_execution_time or limit)
     options.environment.job_tags = [*base.environment.job_tags, *tags]
-    # A private job's result can be read only once, so a crash could lose it.
-    options.environment.private = False
     options.execution.meas_type = "classified"
     options.twirling.num_randomizations = twirls(job.shots)
     options.twirling.shots_per_randomization = job.shots // twirls(job.shots)
-    if any(_is_dynamic(circuit) for circuit, _ in pubs):
+    if any(is_dynamic(circuit) for circuit, _ in pubs):
         options.dynamical_decoupling.enable = False
         options.twirling.enable_gates = options.twirling.enable_measure = False
     return options
@@ -71,7 +70,3 @@ def shots_of(result: PrimitiveResult | None, job: Job, widths: list[int]) -> lis
     if [bits.shape for bits in parts] != [(job.shots * n, widths[place]) for place, n in job.parts]:
         raise BackendError("a job did not return the shots it was asked for. Resume to try again.")
     return parts
-
-
-def _is_dynamic(circuit: QuantumCircuit) -> bool:
-    return circuit.has_control_flow_op() or "reset" in circuit.count_ops()

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 
 from qiskit_ibm_runtime import IBMBackend, RuntimeJobV2
@@ -15,6 +16,7 @@ from qpn.progress import report
 _PROGRESS = {"DONE": 0, "RUNNING": 1, "QUEUED": 2, "INITIALIZING": 3}
 _FAILED = ("ERROR", "CANCELLED")
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.1, 15.0
+_BILLING_SECONDS = 30.0
 
 
 class Tracker:
@@ -45,6 +47,16 @@ class Tracker:
                 seconds = usage.get("qpu_charge_time_seconds") if is_final else None
                 if submission.status is None or seconds is not None:
                     journal.record("ended", id=job_id, status=job.status(), seconds=seconds)
+
+    def wait_for_charges(self) -> None:
+        """A job that has just ended holds its whole limit, so give the service time to bill it."""
+        deadline, submissions = time.monotonic() + _BILLING_SECONDS, self._journal.submissions
+        for pause in _pauses():
+            is_open = any(s.status and s.seconds is None for s in submissions.values())
+            if not is_open or time.monotonic() > deadline:
+                return
+            time.sleep(pause)
+            self.refresh()
 
     def living(self, tags: list[str]) -> dict[str, list[RuntimeJobV2]]:
         """For each tag that has any, its copies that have not failed, the most advanced first."""
@@ -94,10 +106,17 @@ class Tracker:
 
 def wait(job: RuntimeJobV2) -> str:
     """The job's final status, however long the queue is."""
-    pause, last = _FIRST_POLL_SECONDS, None
+    pauses, last = _pauses(), None
     while (status := job.status()) not in job.JOB_FINAL_STATES:
         if status != last:
             report(f"Job {job.job_id()} is {status.lower()}. It goes on if you stop qpn.")
-        time.sleep(pause)
-        pause, last = min(1.5 * pause, _LAST_POLL_SECONDS), status
+        time.sleep(next(pauses))
+        last = status
     return status
+
+
+def _pauses() -> Iterator[float]:
+    pause = _FIRST_POLL_SECONDS
+    while True:
+        yield pause
+        pause = min(1.5 * pause, _LAST_POLL_SECONDS)

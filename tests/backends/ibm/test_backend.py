@@ -12,7 +12,7 @@ from support.ibm_mock_device import program_of
 
 from qpn.backends.base import Spending
 from qpn.backends.device.placement import Device, Placed
-from qpn.backends.ibm import packing
+from qpn.backends.ibm import packing, tracking
 from qpn.backends.ibm.journal import Journal, device_seconds
 from qpn.backends.registry import open_backend
 from qpn.backends.spending import SpendingRefused
@@ -95,12 +95,19 @@ def test_the_cap_holds_across_jobs_and_processes(service, capsys):
     assert len(service.jobs) == 2
 
 
-def test_a_job_holds_its_whole_limit_until_it_is_billed(service):
+def test_a_job_holds_its_whole_limit_until_it_is_billed(service, monkeypatch):
     service.billing = "pending"
     check(max_seconds=10)
     with pytest.raises(SpendingRefused, match="cap"):
         run(index=1, max_seconds=10)
-    service.billing = "complete"
+    monkeypatch.setattr(tracking, "_BILLING_SECONDS", 60)
+    asked = []
+
+    def bill_at_the_third_asking(method, path):
+        asked.extend([path] * path.endswith("metrics"))
+        service.billing = "complete" if len(asked) >= 3 else "pending"
+
+    service.intercept = bill_at_the_third_asking
     check(index=1, max_seconds=10)
     assert device_seconds(".") == 6
 

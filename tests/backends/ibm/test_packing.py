@@ -10,7 +10,7 @@ from qpn.backends.ibm.packing import pack, twirls
 @given(
     st.lists(st.integers(1, 50) | st.integers(1, 10**8), min_size=1, max_size=12),
     st.sampled_from([2.6e-4, 4e-3]),
-    st.sampled_from([100, 400_000]),
+    st.sampled_from([100, 120_000]),
 )
 def test_jobs_hold_exactly_the_shots_within_the_limits(shots, seconds, size):
     totals = Counter()

@@ -68,6 +68,7 @@ def test_each_method_learns_and_can_be_analysed_again(service, problem, method, 
 def test_the_command_line_asks_detaches_and_resumes(service, command):
     status, _, err = command(*JOINT, "--dry-run")
     assert (status, "80 shot(s)" in err, Path("qpn-runs").exists()) == (0, True, False)
+    assert (command(*JOINT)[0], list(Path("qpn-runs").iterdir())) == (2, [])
     status, _, err = command(*JOINT, "--out", "my run")
     assert (status, "--max-seconds" in err, service.jobs) == (2, True, {})
     service.polls = 10**6
