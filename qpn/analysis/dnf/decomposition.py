@@ -80,7 +80,7 @@ def _places(sizes: Sequence[int]) -> Integers:
 def _distinct(features: Integers, votes: Floats, sizes: Sequence[int]) -> tuple[Integers, Floats]:
     """Each different example once, with its true labels less its false ones."""
     _, first, groups = np.unique(_places(sizes) @ features, return_index=True, return_inverse=True)
-    return features[:, first], np.bincount(groups, votes)
+    return features[:, first], np.bincount(groups, votes).astype(float)
 
 
 def _best_merge(

@@ -21,7 +21,7 @@ _LEVEL_CELLS_AT_ONCE = 2**20
 def draw_dnf(experiment: DnfExperiment, shots: int, rng: np.random.Generator) -> Booleans:
     """Outcome bits of shape (shots, variables + 1)."""
     diagram = diagram_of(experiment.formula)
-    order = list(diagram.order)
+    order = np.array(diagram.order, np.int64)
     probabilities, basis = experiment.probabilities, experiment.basis
     # Label 0 leaves the inputs in a product state, and so does label 1 those that f ignores.
     label_rate = 1.0 if experiment.membership else 0.5
@@ -29,7 +29,7 @@ def draw_dnf(experiment: DnfExperiment, shots: int, rng: np.random.Generator) ->
     kept = np.flatnonzero(bits[:, -1])
     width = max((level.shape[1] for level in diagram.children), default=1)
     at_once = max(min(_CELLS_AT_ONCE // diagram.nodes, _LEVEL_CELLS_AT_ONCE // width), 1)
-    for start in track(range(0, len(kept) if order else 0, at_once), "groups of shots"):
+    for start in track(range(0, len(kept) if len(order) else 0, at_once), "groups of shots"):
         rows = kept[start : start + at_once]
         sets = _draw_sets(diagram, probabilities[order], basis[order], len(rows), rng)
         bits[np.ix_(rows, order)] = sets.T
