@@ -83,7 +83,9 @@ def refine(
     spread = np.sqrt(np.mean(x**2, axis=0)).clip(min=1e-100)
     units = np.ones(len(origin))
     units[:dimension] = 1 / (2 * np.pi * spread * max(slope, 0.1) * np.sqrt(2))
-    low, high = np.full(len(origin), -np.inf), np.full(len(origin), np.inf)
+    # No Fourier term is twice its function's size. On a short grid, unbounded terms would cancel.
+    largest = 2 * max(1.0, np.abs(y).max())
+    low, high = np.full(len(origin), -largest), np.full(len(origin), largest)
     low[:dimension], high[:dimension] = limits
     if cosines_only:
         others = slice(dimension + harmonics, None)

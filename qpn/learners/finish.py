@@ -33,7 +33,7 @@ def finish(
     try:
         for estimate in estimates():
             earlier, fit = fit, fitter.fit(estimate) if estimate.trusted else None
-            if fit is not None and fit.loss <= 0.9 * epsilon:
+            if fit is not None and fit.loss <= epsilon:
                 break
             if fit and earlier and fitter.explains(fit) and fit.loss > 0.95 * earlier.loss:
                 break

@@ -145,3 +145,9 @@ def test_quantum_weights_use_no_example(monkeypatch):
     monkeypatch.setattr(qpn.NeuronOracle, "draw_examples", lambda o, n: (draw(o, n)[0], np.ones(n)))
     misled = emulate(task, copies=200)
     assert misled.quantum_weights == honest.quantum_weights and not misled.verified
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_grid_shorter_than_a_period_gives_a_tame_series(seed):
+    result = emulate(problem((0.7, -0.65, 0.58), (0.93, -0.07), bits=3), seed, method="hallgren")
+    assert result.verified and np.abs([*result.beta, *result.sines]).max() <= 2

@@ -116,5 +116,5 @@ def test_label_noise_adds_a_flat_spectrum():
 
 @pytest.mark.parametrize("readout", [ShiftReadout(2, 1), FourierReadout((Window(0, 4, low=1),))])
 def test_a_readout_outside_the_registers_is_refused(readout):
-    with pytest.raises(qpn.InputError, match="coordinates|does not fit"):
+    with pytest.raises(qpn.InputError, match=r"coordinates|does not fit"):
         qpn.NeuronOracle(problem(**SMALL)).sample([(readout, 1)])
