@@ -10,16 +10,10 @@ from typing import Any
 
 import qpn
 
-TINY = {
-    "seeds": 10_000,
-    "method": "gradient",
-    "dimension": 1,
-    "inputs.bits": 3,
-    "prior.harmonics": 1,
-    "copies": 16,
-    "epsilon": 1,
-    "options.restarts": 1,
-}
+# With one example, the learner gives up at once.
+QUICK: dict[str, Any] = {"method": "lattice", "copies": 1, "epsilon": 1}
+PROBLEM: dict[str, Any] = {"target": {"weights": [0.3], "beta": [1]}, "inputs": {"bits": 3}}
+TINY = {"seeds": 10_000} | QUICK | PROBLEM
 BUSY = {
     "seeds": 150,
     "method": "gradient",
@@ -29,24 +23,31 @@ BUSY = {
 }
 
 
-def timed(study: dict[str, Any], out: Path, workers: int) -> tuple[float, float]:
-    """The seconds on the clock, and the CPU seconds inside the tasks."""
+def timed(study: dict[str, Any], out: Path, workers: int) -> float:
     start = time.perf_counter()
-    rows: list[Any] = qpn.sweep(study, out, workers=workers, progress=False)
+    rows = qpn.sweep(study, out, workers=workers, progress=False)
     if failed := [row["error"] for row in rows if row["error"]]:
         raise SystemExit(failed[0])
-    return time.perf_counter() - start, sum(row["seconds"] for row in rows)
+    return time.perf_counter() - start
+
+
+def plain_loop() -> float:
+    """The tiny tasks with no sweep around them."""
+    problem, start = qpn.Problem(**PROBLEM), time.perf_counter()
+    for seed in range(10_000):
+        qpn.learn(problem, seed=seed, **QUICK)
+    return time.perf_counter() - start
 
 
 def main() -> None:
     qpn.sweep(TINY | {"seeds": 1}, progress=False)  # Keeps imports out of the first timing.
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        whole, inside = timed(TINY, folder / "tiny.csv", 1)
-        again, _ = timed(TINY, folder / "tiny.csv", 1)
-        one, two = (timed(BUSY, folder / f"{workers}.csv", workers)[0] for workers in (1, 2))
+        overhead = timed(TINY, folder / "tiny.csv", 1) - plain_loop()
+        again = timed(TINY, folder / "tiny.csv", 1)
+        one, two = (timed(BUSY, folder / f"{workers}.csv", workers) for workers in (1, 2))
     print("| Measure | Result |\n|---|--:|")
-    print(f"| Overhead of each of 10,000 tiny tasks | {(whole - inside) / 10:.2f} ms |")
+    print(f"| Overhead of each of 10,000 tiny tasks | {overhead / 10:.2f} ms |")
     print(f"| Opening that finished sweep again | {again:.2f} s |")
     print(f"| Two workers against one | {one / two:.2f}x ({one:.0f} s and {two:.0f} s) |")
 

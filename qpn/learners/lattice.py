@@ -68,7 +68,7 @@ def learn(
         phases = np.arccos(np.clip(y[steepest], -1, 1)) / (2 * np.pi)
         for theta in solutions(points[steepest], phases):
             fit = _fit(setting, x, y, theta[:-1] / setting.step)
-            if fit.loss <= _UNEXPLAINED_SHARE * y.var() + 1e-20:
+            if fit.loss <= _UNEXPLAINED_SHARE * y.var() + 1e-18:
                 return Learned(fit.neuron)
     nothing = Series((0.0,) * setting.harmonics, (0.0,) * setting.harmonics)
     return Learned(Neuron((0.0,) * setting.dimension, nothing), notes=(_GAVE_UP,))
@@ -80,7 +80,8 @@ def _fit(setting: Setting, x: Floats, y: Floats, wave: Floats) -> Fit:
     overshoot = np.abs(wave).max() / (setting.weight_bound + setting.bin / 2)
     harmonic = int(np.clip(np.ceil(overshoot), 1, setting.harmonics))
     beta, sines = np.zeros((2, setting.harmonics))
-    beta[harmonic - 1], sines[harmonic - 1] = found.beta[0], found.sines[0]
-    series = Series(tuple(beta.tolist()), tuple(sines.tolist()), found.constant)
+    terms = np.round([*found.beta, *found.sines, found.constant], 10) + 0.0
+    beta[harmonic - 1], sines[harmonic - 1], constant = terms.tolist()
+    series = Series(tuple(beta.tolist()), tuple(sines.tolist()), constant)
     neuron = Neuron(tuple((wave / harmonic).tolist()), series)
     return Fit(neuron, float(np.mean((neuron(x) - y) ** 2)), 0)

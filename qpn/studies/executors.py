@@ -67,8 +67,10 @@ def run_on_cluster(
     """The same on a Dask cluster, whose scheduler moves the tasks of a worker that dies."""
     extras.require("distributed", extra="cluster", purpose="A sweep on a cluster")
     from distributed import Client, KilledWorker, as_completed
+    from distributed.comm import resolve_address
 
     try:
+        resolve_address(scheduler)  # A client that is given a malformed address hangs at exit.
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

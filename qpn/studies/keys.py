@@ -1,11 +1,18 @@
 """The names of a study's settings. Each is also a column of the sweep's file."""
 
+from qpn.model.schema import plain_name
+
 PROBLEM_TABLES = ("target", "inputs", "label", "prior")
 WEIGHT_KEYS = ("dimension", "norm", "sigma_norm", "weight_range")
 NEURON_KEYS = ("problem", *WEIGHT_KEYS, *PROBLEM_TABLES)
 
 KEYS = ("name", "method", "backend", "epsilon", "copies", "problem", *WEIGHT_KEYS)
 TABLES = (*PROBLEM_TABLES, "dnf", "options", "backend")
+
+
+def key_name(name: str) -> str:
+    """A key or a column as people type it, brought to lower case with underscores."""
+    return plain_name(name).replace("-", "_")
 
 
 def is_setting(key: str) -> bool:

@@ -13,7 +13,17 @@ from qpn.errors import InputError
 from qpn.files.text import FilePath
 from qpn.plots.style import COLOURS, GREY, axes, literal
 from qpn.studies.results import FLAGS, Cell, Row, read_results
-from qpn.studies.summary import LEVEL, Curve, column, curves, default_x, is_number, order, select
+from qpn.studies.summary import (
+    LEVEL,
+    NAMES,
+    Curve,
+    column,
+    curves,
+    default_x,
+    is_number,
+    order,
+    select,
+)
 
 _AXIS_NAMES = {
     "dimension": "dimension $d$",
@@ -77,11 +87,13 @@ def plot_sweep(
         ax, [p.x for curve in itertools.chain(first, *references) for p in curve.points]
     )
     lines = [_draw(ax, curve, index, places, is_share) for index, curve in enumerate(first)]
-    labels = [_label(curve, "") for curve in first]
-    for curve in itertools.chain(*references):
-        values = [point.value for point in curve.points]
-        lines += ax.plot([places[point.x] for point in curve.points], values, "--", color=GREY)
-        labels.append(_label(curve, _axis_name(curve.column), is_reference=True))
+    labels = [_label(curve) for curve in first]
+    for dashes, family in zip(itertools.cycle(("--", ":", "-.")), filter(None, references)):
+        for curve in family:
+            xs, values = zip(*((places[p.x], p.value) for p in curve.points), strict=True)
+            (line,) = ax.plot(xs, values, linestyle=dashes, color=GREY)
+        lines.append(line)
+        labels.append(_axis_name(family[0].column))
     if any(labels):
         ax.legend(lines, labels, frameon=False, fontsize="small")
 
@@ -161,14 +173,13 @@ def _caption(ax: Axes, drawn: Sequence[Curve], failed: int, statistic: str | Non
     ax.annotate("; ".join(parts), (0.5, 0), (0, -4), color=GREY, fontsize="x-small", **place)
 
 
-def _label(curve: Curve, start: str, is_reference: bool = False) -> str:
-    parts = [
-        _text(value) if name in ("name", "method", "backend") else _text(f"{name} = {value}")
+def _label(curve: Curve) -> str:
+    text = ", ".join(
+        _text(value if name in NAMES else f"{name.removeprefix('options.')} = {value}")
         for name, value in curve.key.items()
         if value is not None
-    ]
-    text = ", ".join(filter(None, [start, *parts]))
-    if curve.emulated and not is_reference:
+    )
+    if curve.emulated:
         return f"{text} (emulated)" if text else "emulated"
     return text or ("default" if curve.key else "")
 

@@ -17,7 +17,7 @@ from qpn import limits
 from qpn.errors import InputError, TooLargeError
 from qpn.files.text import FilePath, blaming
 from qpn.storage import write_text
-from qpn.studies.keys import is_setting
+from qpn.studies.keys import is_setting, key_name
 
 Cell = str | int | float | bool | None
 Row = dict[str, Cell]
@@ -120,7 +120,7 @@ class ResultsFile:
     def _load(self) -> None:
         self._text = _read(self.path)
         self._separator, self._start, self._lines = _split(self._text)
-        self._columns = [name.strip().lower() for name in self._lines[self._start]]
+        self._columns = list(map(key_name, self._lines[self._start]))
         self._known = (*setting_names(self._columns), *AFTER_SETTINGS)
         self._torn = False
         for number, cells in enumerate(self._lines[self._start + 1 :], self._start + 2):
@@ -177,7 +177,7 @@ def _split(text: str) -> tuple[str, int, list[list[str]]]:
             stream = io.StringIO(text, newline="")
             lines = list(csv.reader(stream, delimiter=separator, skipinitialspace=True))
             for place, cells in enumerate(lines):
-                if {"task", "seed", "format"} <= {cell.strip().lower() for cell in cells}:
+                if {"task", "seed", "format"} <= set(map(key_name, cells)):
                     return separator, place, lines
     raise InputError(
         "is not a sweep's results, as no row names the columns task, seed and format. "

@@ -15,9 +15,9 @@ from pydantic import Field
 from qpn import limits
 from qpn.errors import InputError, TooLargeError
 from qpn.files.text import blaming
-from qpn.model.schema import Count, KeyFault, Section, plain_name, suggestion
+from qpn.model.schema import Count, KeyFault, Section, suggestion
 from qpn.progress import track
-from qpn.studies.keys import KEYS, TABLES, is_setting
+from qpn.studies.keys import KEYS, TABLES, is_setting, key_name
 from qpn.studies.results import Row, as_cell
 from qpn.studies.trials import Trial, make_trial
 
@@ -97,6 +97,8 @@ def _axes(table: Settings) -> dict[str, list[Any]]:
             elif head in ("title", "seeds", "cases"):
                 remedy = "Move it to the top of the study."
             raise KeyFault({key: f"unknown key here. {remedy}"})
+    for key in axes.keys() & {"method", "backend"}:
+        axes[key] = [v.lower() if isinstance(v, str) and v.isidentifier() else v for v in axes[key]]
     return axes
 
 
@@ -117,7 +119,7 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _named(table: Mapping[str, Any]) -> Settings:
-    named = {plain_name(str(key)).replace("-", "_"): value for key, value in table.items()}
+    named = {key_name(str(key)): value for key, value in table.items()}
     if len(named) < len(table):
         raise InputError(f"one of the keys {', '.join(named)} is given twice. Remove one.")
     return named

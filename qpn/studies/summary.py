@@ -11,6 +11,7 @@ from scipy import stats
 from qpn.errors import InputError
 from qpn.model.arrays import Floats
 from qpn.model.schema import choose, plain_name, suggestion
+from qpn.studies.keys import key_name
 from qpn.studies.results import FLAGS, MEASURES, Cell, Row, as_cell, setting_names
 
 LEVEL = 0.95
@@ -18,7 +19,8 @@ STATISTICS = ("median", "mean", "rms")
 _RESAMPLES = 2000
 # Past this many values, a mean is normal enough and resampling would be slow.
 _MOST_RESAMPLED = 500
-_NAMING_FIRST = ("name", "method", "backend")
+NAMES = ("name", "method", "backend")
+"""The settings that name a curve best."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Curve:
 
 def column(name: str, known: Iterable[str]) -> str:
     """The column that a user means."""
-    known, plain = list(known), plain_name(name).replace("-", "_")
+    known, plain = list(known), key_name(name)
     if plain not in known:
         raise InputError(f"cannot use the column {name!r} here. {suggestion(plain, known)}")
     return plain
@@ -127,7 +129,7 @@ def _is_same(cell: Cell, wanted: Any) -> bool:
 def _splitting(rows: Sequence[Row], x: str, by: list[str], names: Sequence[str]) -> list[str]:
     """`by`, and then each setting that x and those before it do not already determine."""
     keys = list(by)
-    for name in sorted(names, key=lambda name: name not in _NAMING_FIRST):
+    for name in sorted(names, key=lambda name: name not in NAMES):
         before = {tuple(row[key] for key in (x, *keys)) for row in rows}
         after = {tuple(row[key] for key in (x, *keys, name)) for row in rows}
         names_a_curve = name == "name" != x and len({row[name] for row in rows}) > 1

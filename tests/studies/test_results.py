@@ -10,6 +10,7 @@ from qpn.studies.results import FORMAT, as_cell, open_results
 
 def row(number, **cells):
     usual = {"name": 'é, "so"', "seed": number, "verified": True, "emulated": False, "loss": 0.125}
+    usual |= {"copies_used": 40}
     return {"task": f"t{number:016x}", "format": FORMAT} | usual | cells
 
 
@@ -24,7 +25,12 @@ def as_a_spreadsheet_would(path):
     with path.open(encoding="utf-8", newline="") as stream:
         header, *lines = csv.reader(stream)
     lines = [[cell.replace(".", ",").replace("true", "TRUE") for cell in line] for line in lines]
-    table = [["My title"], [], ["mine", *map(str.title, header)], *(["kept", *x] for x in lines)]
+    table = [
+        ["My title"],
+        [],
+        ["mine", *(name.title().replace("_", " ") for name in header)],
+        *(["kept", *x] for x in lines),
+    ]
     with path.open("w", encoding="utf-8-sig", newline="") as stream:
         csv.writer(stream, delimiter=";").writerows([*table, [""] * 9])
         stream.write("total;3")

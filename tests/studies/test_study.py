@@ -40,6 +40,7 @@ def test_names_ignore_spelling_order_and_the_rest_of_the_grid():
     wider = names(
         seeds=2, grid={"dimension": np.array([3, 2, 2])}, inputs={"bits": 6, "step": 0.125}
     )
+    assert names(dimension=2, method="Joint") == names(dimension=2, method="joint")
     assert plain < wider
     assert len(wider) == 4
 
