@@ -23,7 +23,7 @@ from qpn.model.setting import Setting
 # A shot's harmonic is plain from this many coordinates, which keeps the search's cost flat in d.
 _TELLING_COORDINATES = 32
 _SEARCH_SHOTS, _JUDGING_SHOTS = 192, 4096
-_SEEDS, _FINALISTS = 5, 5
+_SEEDS, _FINALISTS, _MODE_GUESSES = 5, 5, 64
 _CLEAR_SHARE = 0.03
 # Blur pulls a peak sideways by an amount that more shots do not remove.
 _BIAS_PER_NOISE = 0.06
@@ -82,7 +82,8 @@ def find_frequency(
     best = _best_model(seen, near, models, bound, hold_shares=shares is not None)
 
     _, assignment = assign(seen, near, best, rough=False, hold_shares=True)
-    centre = settle(positions, peaks, _median_centre(positions, assignment), assignment)
+    guesses = positions[assignment.shots] / assignment.harmonics[:, None]
+    centre = settle(positions, peaks, _modes(guesses, assignment.chances, peaks), assignment)
     centre[telling] = best.centre
     fit = _polish(
         positions, marginals, replace(best, centre=centre), hold_shares=shares is not None
@@ -110,19 +111,31 @@ def _telling_coordinates(sizes: Floats, peaks: Peaks) -> Integers:
 
 
 def _densest(positions: Floats, peaks: Peaks) -> list[Floats]:
-    """One shot from the middle of each of the largest clusters, a cluster and its mirror as one."""
-    closeness = [
-        np.log(peaks.size * peaks.broad(peaks.wrap(positions[:, None] - sign * positions))).mean(2)
+    """The middle of each of the largest clusters of shots, a cluster and its mirror as one."""
+    direct, mirrored = (
+        np.log(peaks.forgiving(peaks.wrap(positions[:, None] - sign * positions))).mean(axis=2)
         for sign in (1, -1)
-    ]
-    own = closeness[0][0, 0]
-    nearness = np.exp(np.maximum(*closeness) - own)
-    crowds, seeds = nearness.sum(axis=1), []
+    )
+    closeness, signs = np.maximum(direct, mirrored), np.where(direct >= mirrored, 1, -1)
+    crowds, seeds = np.exp(closeness).sum(axis=1), []
     while len(seeds) < _SEEDS and crowds.max() > 0:
         densest = crowds.argmax()
-        seeds.append(positions[densest])
-        crowds[nearness[densest] > 0.1] = 0
+        # Under noise even the shots of one cluster are far apart, so measure by the nearest.
+        nearest = np.sort(closeness[densest])[-2:][0]
+        nearness = np.exp(2 * np.minimum(closeness[densest] - nearest, 0.1))
+        seeds.append(_modes(signs[densest, :, None] * positions, nearness, peaks))
+        crowds[nearness > 0.05] = 0
     return seeds
+
+
+def _modes(guesses: Floats, weights: Floats, peaks: Peaks) -> Floats:
+    """In each coordinate, the guess with the most weight around it."""
+    if not len(guesses):
+        return np.zeros(guesses.shape[1])
+    heaviest = np.argsort(-weights, kind="stable")[:_MODE_GUESSES]
+    guesses, weights = guesses[heaviest], weights[heaviest]
+    support = [weights @ peaks.broad(guesses - guess) for guess in guesses]
+    return guesses[np.argmax(support, axis=0), np.arange(guesses.shape[1])]
 
 
 def _best_model(
@@ -161,14 +174,6 @@ def _best_model(
 def _alike(one: Mixture, other: Mixture, peaks: Peaks) -> bool:
     gaps = (np.abs(one.centre - sign * other.centre) / peaks.widths for sign in (1, -1))
     return min(gap.mean() for gap in gaps) < 0.25
-
-
-def _median_centre(positions: Floats, assignment: Assignment) -> Floats:
-    if not len(assignment.shots):
-        return np.zeros(positions.shape[1])
-    guesses = positions[assignment.shots] / assignment.harmonics[:, None]
-    weights = assignment.chances * np.abs(assignment.harmonics)
-    return np.quantile(guesses, 0.5, axis=0, weights=weights, method="inverted_cdf")
 
 
 def _polish(

@@ -75,7 +75,7 @@ def assign(
     positions: Floats, peaks: Peaks, mixture: Mixture, *, rough: bool, hold_shares: bool = False
 ) -> tuple[Mixture, Assignment]:
     """Give each shot its harmonic, and fit the harmonics' shares, by expectation-maximisation."""
-    density = peaks.broad if rough else noisy_peak(peaks, mixture)
+    density = peaks.forgiving if rough else noisy_peak(peaks, mixture)
     orders = np.arange(-mixture.harmonics, mixture.harmonics + 1)
     logs = np.zeros((len(positions), len(orders) + 1))
     for column, order in enumerate(orders):

@@ -15,6 +15,7 @@ from qpn.model.arrays import Floats, Integers
 from qpn.model.marginals import Marginal, group_coordinates
 
 _OVERSAMPLING = 64
+_FLOOR = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,10 @@ class Peaks:
         """A Cauchy density of the same width. It has no zeros, so it forgives a rough centre."""
         scales = self.widths / 2
         return scales / np.pi / (scales**2 + offsets**2)
+
+    def forgiving(self, offsets: Floats) -> Floats:
+        """The broad peak on a flat floor, which also forgives a coordinate that noise has hit."""
+        return (1 - _FLOOR) * self.broad(offsets) + _FLOOR / self.size
 
 
 @lru_cache(maxsize=64)

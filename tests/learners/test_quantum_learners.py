@@ -151,3 +151,10 @@ def test_quantum_weights_use_no_example(monkeypatch):
 def test_a_grid_shorter_than_a_period_gives_a_tame_series(seed):
     result = emulate(problem((0.7, -0.65, 0.58), (0.93, -0.07), bits=3), seed, method="hallgren")
     assert result.verified and np.abs([*result.beta, *result.sines]).max() <= 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_joint_needs_no_shot_that_is_clean_in_every_coordinate(seed):
+    task = problem(drawn(48, seed))
+    noisy = {"backend": "emulator", "noise": {"readout": 0.08}}
+    assert_learned(task, qpn.learn(task, backend=noisy, copies=1000, seed=seed))
