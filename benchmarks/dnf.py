@@ -7,7 +7,9 @@ import argparse
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -62,14 +64,21 @@ CLASSICAL: dict[str, Callable[[Examples], Predict]] = {
     "Greedy cover": lambda e: fit_terms(e, e.x[:0]).predict,
     "Forest + tables": forest_then_tables,
 }
-QUANTUM = {"auto": {}, "auto, mu estimated": {"estimate": True}, "feldman": {"method": "feldman"}}
+QUANTUM: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "auto, mu estimated": {"estimate": True},
+    "feldman": {"method": "feldman"},
+}
 
 
 def errors(row: Row, seed: int) -> list[float]:
     rng = np.random.default_rng(seed)
     formula, probabilities = row.draw(rng)
-    given = {"probabilities": probabilities, "copies": row.budget, "seed": seed, "progress": False}
-    predictors = [qpn.learn_dnf(formula, **given, **more).predict for more in QUANTUM.values()]
+    learn = partial(qpn.learn_dnf, formula, probabilities=probabilities, copies=row.budget)
+    predictors: list[Predict] = [
+        learn(seed=seed, progress=False, **options).hypothesis.predict
+        for options in QUANTUM.values()
+    ]
     x, test = (draw_inputs(probabilities, count, rng) for count in (row.budget, TEST_POINTS))
     predictors += [fit(Examples(x, formula.evaluate(x) == 1)) for fit in CLASSICAL.values()]
     return [float(np.mean(predict(test) != formula.evaluate(test))) for predict in predictors]
