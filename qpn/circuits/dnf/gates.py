@@ -36,7 +36,9 @@ class BiasedFourierGate(Gate):
 
     def __init__(self, mu: Iterable[float]) -> None:
         self._factors = [BiasedHadamardGate(mean) for mean in mu]
-        super().__init__("biased_fourier", len(self._factors), [], label="H\N{GREEK SMALL LETTER MU}")
+        super().__init__(
+            "biased_fourier", len(self._factors), [], label="H\N{GREEK SMALL LETTER MU}"
+        )
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits)
