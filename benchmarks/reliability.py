@@ -1,7 +1,7 @@
 """How often each learner succeeds on fresh random problems.
 
 python benchmarks/reliability.py [--backend emulator] [--first-seed 0] [WORD ...]
-runs the rows whose names hold every WORD.
+runs the rows whose names hold any WORD, or all of them.
 """
 
 import argparse
@@ -139,7 +139,7 @@ def main() -> None:
         "| 95% bars that cover | Median copies | CPU seconds |\n" + "|---" * 7 + "|"
     )
     for row in rows():
-        if all(word in row.name for word in given.words):
+        if any(word in row.name for word in given.words or [""]):
             print(measure(row, given.backend, given.first_seed), flush=True)
 
 

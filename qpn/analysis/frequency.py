@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qpn.analysis.mixture import (
-    Assignment,
     Mixture,
     assign,
     even_mixture,

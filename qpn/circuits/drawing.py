@@ -33,7 +33,7 @@ def draw_circuit(circuit: QuantumCircuit, *, decompose: int = 0) -> Figure:
     most_gates = _MOST_DECOMPOSED_GATES if decompose else _MOST_GATES
     fits = circuit.num_qubits <= _MOST_WIRES and len(circuit) <= most_gates
     shown = _with_plain_blocks(circuit) if fits else _overview(circuit)
-    figure = shown.draw("mpl", style="clifford", fold=30)
+    figure = shown.draw("mpl", style={"name": "clifford", "gatefacecolor": "#CFE5F5"}, fold=30)
     pyplot.close(figure)
     return figure
 
@@ -59,7 +59,8 @@ def _with_plain_blocks(circuit: QuantumCircuit) -> QuantumCircuit:
 
 
 def _box(title: str, wires: int) -> Gate:
-    return Gate("box", wires, [], label=title)
+    # The margin keeps a title clear of the numbers that Qiskit writes on a box's wires.
+    return Gate("box", wires, [], label=f"  {title}  ")
 
 
 @dataclass

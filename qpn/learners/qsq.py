@@ -103,6 +103,10 @@ class _Bisector:
         for tolerance in self._ladder(first):
             report(f"Bisecting each coordinate's spectrum at tolerance {tolerance:.2g}")
             histograms = self._bisect(bands, tolerance)
+            finer = max(tolerance / _TIGHTENING, self._least)
+            can_tighten = finer < tolerance and self._affordable(roots, finer) == finer
+            if can_tighten and any(histogram.is_blurred for histogram in histograms):
+                continue
             lead = int(np.argmax([histogram.typical_size for histogram in histograms]))
             lead_fit = self._fit(lead, histograms[lead])
             for finer in self._ladder(tolerance)[1:]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from qpn.backends.base import Backend, Spending
@@ -22,6 +23,7 @@ from qpn.storage import write_text
 
 _DEFAULT_PARENT = Path("qpn-runs")
 _LOCK = ".lock"
+_LEARNER_STREAM = 100
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Run:
     backend: Backend
     seed: int
     folder: RunFolder | None
+
+    def learner_rng(self) -> np.random.Generator:
+        """The learner's own randomness, which is independent of every stream of the oracle."""
+        return np.random.default_rng(
+            np.random.SeedSequence(self.seed, spawn_key=(_LEARNER_STREAM,))
+        )
 
 
 @contextmanager

@@ -28,8 +28,6 @@ from qpn.workflows.result import run_fields
 METHODS = {"auto": auto.learn, "feldman": feldman.learn}
 FORMULA_FILE, PROBABILITIES_FILE = "formula.dnf", "probabilities.txt"
 
-_LEARNER_STREAM = 100
-
 
 def learn_dnf(
     formula: Formula,
@@ -111,8 +109,7 @@ def _learn(run: Run, formula: Formula, probabilities: Floats, asked: dict[str, A
         budget=asked["copies"],
         hide_probabilities=asked["estimate"],
     )
-    rng = np.random.default_rng(np.random.SeedSequence(run.seed, spawn_key=(_LEARNER_STREAM,)))
-    learned = METHODS[method](oracle, epsilon, rng)
+    learned = METHODS[method](oracle, epsilon, run.learner_rng())
     report("Checking the error rate on fresh examples")
     check = oracle.check(learned.hypothesis, epsilon)
 

@@ -29,8 +29,6 @@ from qpn.workflows.result import run_fields
 QUANTUM_METHODS = ("hallgren", "qsq", "joint")
 CLASSICAL_METHODS = ("gradient", "lattice")
 
-_LEARNER_STREAM = 100
-
 
 def learn(
     problem: Problem | None = None,
@@ -149,8 +147,7 @@ def _learn(
         worst_case=worst_case,
         classical=method in CLASSICAL_METHODS,
     )
-    rng = np.random.default_rng(np.random.SeedSequence(run.seed, spawn_key=(_LEARNER_STREAM,)))
-    learned = _learner(method)(oracle, epsilon, rng, **options)
+    learned = _learner(method)(oracle, epsilon, run.learner_rng(), **options)
 
     estimate, notes = learned.estimate, list(learned.notes)
     guide = np.array(learned.neuron.weights) if estimate is None else estimate.weights

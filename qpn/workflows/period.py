@@ -124,7 +124,7 @@ def _find(run: Run, table: list[Value], inputs: dict[str, Any], epsilon: float) 
     real = _Finding()
     # A long exact period may be a chance multiple of a real one, as 2,337 is of 23.37.
     if values.any() and (exact.period or math.inf) > 4 * math.sqrt(len(table)):
-        real = _real_period(oracle, values, epsilon, np.random.default_rng(run.seed))
+        real = _real_period(oracle, values, epsilon, run.learner_rng())
 
     found, notes = exact if exact.period else real, []
     if exact.period and real.period and real.loss <= epsilon and real.period < 0.6 * exact.period:
