@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.stats import binomtest
 
-from qpn.analysis.bounds import chernoff_interval
 from qpn.model.marginals import Marginal
 
 Verdict = Literal["confirmed", "rejected", "inconclusive"]
 
-_FAILURE = 0.02
+_CONFIDENCE = 0.98
 # A grid holds no whole number of periods, which moves C(0) by a few percent.
 _GRID_SLACK = 0.05
 
@@ -59,8 +59,10 @@ def judge_period(
     A true period is rejected with probability at most 1%. A shift whose ratio is below half the
     threshold is confirmed with probability at most 1%. In between, either answer may come.
     """
-    share = zeros / kept if kept else 0.5
-    low, high = chernoff_interval(share, kept, _FAILURE) if kept else (0.0, 1.0)
+    share, low, high = 0.5, 0.0, 1.0
+    if kept:
+        share = zeros / kept
+        low, high = map(float, binomtest(zeros, kept).proportion_ci(_CONFIDENCE))
     ratio, low, high = 2 * share - 1, 2 * low - 1, 2 * high - 1
     verdict: Verdict = "inconclusive"
     if high < threshold:

@@ -30,7 +30,7 @@ from qpn.progress import report
 
 _ROUNDS, _GROWTH = 3, 3
 # Kept shots for each test, and for ruling out a fundamental with a 300th of the power.
-_SHIFT_SHOTS, _SIGN_SHOTS, _FAINT_FUNDAMENTAL_SHOTS = 32, 24, 3000
+_SHIFT_SHOTS, _SIGN_SHOTS, _FAINT_FUNDAMENTAL_SHOTS = 64, 24, 3000
 _WEAKEST_TESTABLE_RATIO = 0.1
 
 

@@ -29,6 +29,7 @@ _TIGHTENING = 3
 # As shares of the kept spectrum: the lightest band worth splitting, and the finest error needed.
 _LIGHTEST_BAND, _FINEST_ERROR = 1e-3, 3e-3
 _ERROR_TO_RULE_OUT_PEAKS = 0.05
+_SHARP_ERROR = 0.25
 _STAND_IN_SHOTS = 2000
 # One fixed dither cannot tell k + e from k - e, nor show the tails of a peak.
 _BAND_ERROR_IN_WIDTHS = 0.15
@@ -48,6 +49,11 @@ class _Histogram:
     @property
     def typical_size(self) -> float:
         return float(np.average(self.centres, weights=self.masses)) if self.has_peak else 0.0
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether the errors could move the highest peak by half a bin."""
+        return self.has_peak and self.least_error > _SHARP_ERROR * self.masses.max()
 
     def stand_in_shots(self) -> Floats:
         """Positions in proportion to the masses, for the likelihood that other learners use."""
@@ -99,7 +105,8 @@ class _Bisector:
     def estimates(self) -> Iterator[Estimate]:
         setting = self._setting
         bands = [_whole_band(setting, k) for k in self._coordinates]
-        first = self._affordable([*map(Reflection, bands)], least_kept_share(setting) / _TIGHTENING)
+        roots = [*map(Reflection, bands)]
+        first = self._affordable(roots, least_kept_share(setting) / _TIGHTENING)
         for tolerance in self._ladder(first):
             report(f"Bisecting each coordinate's spectrum at tolerance {tolerance:.2g}")
             histograms = self._bisect(bands, tolerance)

@@ -162,7 +162,7 @@ def _learn(
         notes.append(f"Emulated shots were within {oracle.emulation_error:.1g} of ideal ones.")
     fields = run_fields(run, oracle)
     if worst_case is not None:
-        notes.append(f"Queries were exact expectations, moved {worst_case} by their tolerance.")
+        notes.append(f"Queries were exact expectations, off by their tolerance ({worst_case}).")
         fields |= {"backend": "exact expectations", "emulated": True}
     if method in CLASSICAL_METHODS:
         fields |= {"backend": "classical examples"}

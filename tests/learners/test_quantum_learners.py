@@ -158,3 +158,9 @@ def test_joint_needs_no_shot_that_is_clean_in_every_coordinate(seed):
     task = problem(drawn(48, seed))
     noisy = {"backend": "emulator", "noise": {"readout": 0.08}}
     assert_learned(task, qpn.learn(task, backend=noisy, copies=1000, seed=seed))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_qsq_tightens_until_each_peak_is_sharp(seed):
+    task = problem(label_bits=3, distribution="gaussian", scale=8, bits=7, step=1 / 8)
+    assert_learned(task, qpn.learn(task, method="qsq", worst_case="random", seed=seed))
