@@ -87,7 +87,7 @@ def joint() -> None:
 
 
 def hallgren() -> None:
-    sizes = (2, 5), (4, 5), (8, 5)
+    sizes = (2, 5), (4, 5), (8, 5), (12, 5), (16, 5)
     trials("hallgren", [("fake_boston", *size) for size in sizes], seeds=3)
 
 

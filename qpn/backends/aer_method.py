@@ -78,8 +78,9 @@ def _noisy_seconds(request: Request, size: Size) -> dict[str, float]:
         per_gate[DENSITY] = 5e-9 * 4**qubits / request.shots
     if _vector_fits(qubits):
         per_gate[VECTOR] = 2e-6 + 1.4e-9 * 2**qubits
-    if bond := _bond(request, qubits):
-        per_gate[MPS] = 4e-6 + 4e-9 * bond**2 + 1e-11 * bond**3
+    entangled = max(1, request.experiment.entangled_qubits)
+    if bond := _bond(request, entangled):
+        per_gate[MPS] = 4e-6 + (6e-9 * bond**2 + 1e-11 * bond**3) * min(1, entangled / qubits)
     return {how: size.gates * (8e-5 + request.shots * each) for how, each in per_gate.items()}
 
 

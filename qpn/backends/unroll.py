@@ -47,6 +47,10 @@ def split_off_lone_qubits(circuit: QuantumCircuit) -> tuple[QuantumCircuit, Quan
     def part(is_joined: bool) -> QuantumCircuit:
         own = [step for step in steps if step.qubits and (step.qubits[0] in joined) == is_joined]
         qubits = [qubit for qubit in circuit.qubits if (qubit in joined) == is_joined]
-        return QuantumCircuit.from_instructions(own, qubits=qubits)
+        clbits = dict.fromkeys(bit for step in own for bit in step.clbits)
+        half = QuantumCircuit(qubits, list(clbits))
+        for step in own:
+            half._append(step)
+        return half
 
     return part(True), part(False)
