@@ -67,7 +67,7 @@ def run_on_cluster(
     """The same on a Dask cluster, whose scheduler moves the tasks of a worker that dies."""
     extras.require("distributed", extra="cluster", purpose="A sweep on a cluster")
     from distributed import Client, KilledWorker, as_completed
-    from distributed.comm import resolve_address
+    from distributed.comm.addressing import resolve_address
 
     try:
         resolve_address(scheduler)  # A client that is given a malformed address hangs at exit.

@@ -103,7 +103,9 @@ def plot_sweep(
         ax.set_ylim(-0.04, 1.04)
     elif _is_wide([p.value for curve in itertools.chain(first, *references) for p in curve.points]):
         ax.set_yscale("log")
-    ax.set(xlabel=_axis_name(x), ylabel=name, title=literal(title or ax.get_title()))
+    ax.set(xlabel=_axis_name(x), ylabel=name)
+    if title:
+        ax.set_title(literal(title))
     _caption(ax, first, sum(bool(row["error"]) for row in rows), None if is_share else statistic)
     return ax
 
