@@ -116,7 +116,8 @@ def _densest(positions: Floats, peaks: Peaks) -> list[Floats]:
         for sign in (1, -1)
     )
     closeness, signs = np.maximum(direct, mirrored), np.where(direct >= mirrored, 1, -1)
-    crowds, seeds = np.exp(closeness).sum(axis=1), []
+    crowds = np.exp(closeness).sum(axis=1)
+    seeds: list[Floats] = []
     while len(seeds) < _SEEDS and crowds.max() > 0:
         densest = crowds.argmax()
         # Under noise even the shots of one cluster are far apart, so measure by the nearest.

@@ -49,7 +49,7 @@ def squared_error(parameters: Floats, x: Floats, y: Floats, harmonics: int) -> t
 
 def fit_series(phases: Floats, y: Floats, harmonics: int) -> Series:
     """The least-squares series through examples whose phases w.x are known."""
-    return _series(np.linalg.lstsq(_waves(phases, harmonics), y, rcond=1e-4)[0])
+    return _series(np.linalg.lstsq(_waves(phases, harmonics), y, rcond=1e-4)[0].astype(float))
 
 
 def descend_series(phases: Floats, y: Floats, harmonics: int) -> tuple[Series, int]:

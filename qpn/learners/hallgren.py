@@ -106,7 +106,8 @@ class _PeriodFinder:
             fits = [lead_fit if k == lead else self._fit(k, shares) for k in self._coordinates]
             sizes = np.abs([fit.centre[0] for fit in fits])
             errors = np.array([fit.errors[0] for fit in fits])
-            signs, trials = np.ones(len(fits)), []
+            signs = np.ones(len(fits))
+            trials: list[PeriodTrial] = []
             if lead_fit.significant or self._is_short_of_shots(lead):
                 signs, trials = self._test(sizes, errors, lead_fit, copies)
             self._trials += trials

@@ -30,6 +30,8 @@ _TIGHTENING = 3
 _LIGHTEST_BAND, _FINEST_ERROR = 1e-3, 3e-3
 _ERROR_TO_RULE_OUT_PEAKS = 0.05
 _SHARP_ERROR = 0.25
+# About 150 kept shots, which most often decide a sign.
+_SIGN_TOLERANCE = 0.55
 _STAND_IN_SHOTS = 2000
 # One fixed dither cannot tell k + e from k - e, nor show the tails of a peak.
 _BAND_ERROR_IN_WIDTHS = 0.15
@@ -82,9 +84,8 @@ def planned_copies(setting: Setting) -> int:
     """The first, loosest round of queries, at the oracle's default failure probability."""
     kept, family = least_kept_share(setting), _whole_band(setting, 0).family
     bands = hoeffding_shots(kept / _TIGHTENING, 0.01 / family, span=2)
-    return setting.dimension * bands + (setting.dimension - 1) * hoeffding_shots(
-        kept, 0.005, span=1
-    )
+    signs = hoeffding_shots(_SIGN_TOLERANCE * kept, 0.01 / 2, span=1)
+    return setting.dimension * bands + (setting.dimension - 1) * signs
 
 
 def planned_queries(setting: Setting) -> int:
@@ -206,7 +207,7 @@ class _Bisector:
     def _signs(self, sizes: Floats, lead_fit: Frequency, kept_share: float) -> Floats:
         signs = np.ones(len(sizes))
         undecided = sign_tests(self._setting, sizes, lead_fit.top_harmonic)
-        for rung, tolerance in enumerate(self._ladder(kept_share)[:3]):
+        for rung, tolerance in enumerate(self._ladder(_SIGN_TOLERANCE * kept_share)[:3]):
             pairs = [q for same in undecided.values() for q in (same, replace(same, sign=-1))]
             affordable = self._affordable(pairs, tolerance)
             if rung and affordable > tolerance:

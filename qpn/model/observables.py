@@ -84,7 +84,7 @@ class FrequencyBand(Projector):
 
     def eigenvalues(self, shots: Shots) -> Floats:
         sizes = np.abs(signed(shots.outcomes[:, 0], self.window.bits))
-        return 1.0 * (shots.kept & (self.low <= sizes) & (sizes < self.high))
+        return (shots.kept & (self.low <= sizes) & (sizes < self.high)).astype(float)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class SignProduct(Projector):
         for outcomes, window in zip(shots.outcomes.T, self.windows, strict=True):
             # The outcome q/2 is its own negative, so like 0 it has no sign.
             signs *= np.sign(signed(outcomes, window.bits)) * (2 * outcomes != 1 << window.bits)
-        return 1.0 * (shots.kept & (signs == self.sign))
+        return (shots.kept & (signs == self.sign)).astype(float)
 
 
 @dataclass(frozen=True)

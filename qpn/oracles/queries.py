@@ -47,7 +47,10 @@ class ShotAnswers:
         for readout, shots in zip(needed, self._sample(list(needed.items())), strict=True):
             rows = np.column_stack([shots.outcomes, shots.kept])
             distinct, counts = _count_rows(rows)
-            self._tallies[readout] = Shots(distinct[:, :-1], distinct[:, -1] > 0), 1.0 * counts
+            self._tallies[readout] = (
+                Shots(distinct[:, :-1], distinct[:, -1] > 0),
+                counts.astype(float),
+            )
         return [self._estimate(observable) for observable in observables]
 
     def _estimate(self, observable: Observable) -> Answer:

@@ -70,7 +70,11 @@ def learn(
         raise InputError("problem must be a qpn.Problem. To read a file, pass qpn.load(path).")
     problem = problem.sized_for(arguments.epsilon)
     method = choose_method(problem, method, options)
-    asked = {"method": method, "epsilon": arguments.epsilon, "copies": arguments.copies}
+    asked: dict[str, Any] = {
+        "method": method,
+        "epsilon": arguments.epsilon,
+        "copies": arguments.copies,
+    }
     asked |= {name: np.asarray(value).tolist() for name, value in options.items()}
     with (
         showing(progress),
@@ -166,6 +170,10 @@ def _learn(
         fields |= {"backend": "exact expectations", "emulated": True}
     if method in CLASSICAL_METHODS:
         fields |= {"backend": "classical examples"}
+    quantum_weights = quantum_errors = None
+    if estimate is not None:
+        quantum_weights = tuple((sign * estimate.weights + 0.0).tolist())
+        quantum_errors = tuple(np.hypot(estimate.errors, inexact.weight_error).tolist())
     result = NeuronResult(
         method=method,
         verified=check.verified,
@@ -176,8 +184,8 @@ def _learn(
         beta=neuron.series.beta,
         sines=neuron.series.sines,
         constant=neuron.series.constant,
-        quantum_weights=estimate and tuple((sign * estimate.weights + 0.0).tolist()),
-        quantum_errors=estimate and tuple(np.hypot(estimate.errors, inexact.weight_error).tolist()),
+        quantum_weights=quantum_weights,
+        quantum_errors=quantum_errors,
         gradient_steps=learned.gradient_steps,
         label_mismatch=inexact.label_mismatch,
         periods=estimate.trials if estimate else (),

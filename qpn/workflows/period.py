@@ -76,12 +76,12 @@ def find_period(
     table = _checked(values)
     if shape is None and distribution_name(distribution) == "generalized-gaussian":
         shape = _USUAL_SHAPE
-    inputs = Inputs(
-        distribution=distribution,
-        scale=len(table) / 3 if scale is None else scale,
-        shape=() if shape is None else shape,
-    )
-    asked = {"inputs": inputs.given(), "epsilon": arguments.epsilon}
+    keys: dict[str, Any] = {
+        "distribution": distribution,
+        "scale": len(table) / 3 if scale is None else scale,
+        "shape": () if shape is None else shape,
+    }
+    asked: dict[str, Any] = {"inputs": Inputs(**keys).given(), "epsilon": arguments.epsilon}
     with (
         showing(progress),
         start_run(
@@ -134,6 +134,7 @@ def _find(run: Run, table: list[Value], inputs: dict[str, Any], epsilon: float) 
         notes.append("No whole-number period was found, so the table repeats only approximately.")
     if found.period is None:
         notes.append("The shots show no period. The table must hold at least two whole periods.")
+    oracle.check_examples = len(table)
     result = PeriodResult(
         method="integer period finding" if found is exact else "real period finding",
         verified=found.period is not None and found.loss <= epsilon,
@@ -143,7 +144,7 @@ def _find(run: Run, table: list[Value], inputs: dict[str, Any], epsilon: float) 
         loss=found.loss,
         loss_bound=found.loss,
         notes=tuple(notes),
-        **run_fields(run, oracle) | {"check_examples": len(table)},
+        **run_fields(run, oracle),
     )
     if run.folder is not None:
         run.folder.save_result(result.to_dict())
@@ -166,7 +167,8 @@ def _real_period(
     size, best = oracle.setting.size, _Finding()
     width = float(Peaks.of(oracle.setting.marginals).widths[0])
     for fit in real_frequencies(oracle.with_amplitude_label(), rng):
-        centre, findings = max(abs(float(fit.centre[0])), 1.0), []
+        centre = max(abs(float(fit.centre[0])), 1.0)
+        findings: list[_Finding] = []
         reach = min(width, 4 * float(fit.errors[0])) / centre
         for candidate in (multiple * size / centre for multiple in _MULTIPLES):
             if 2 <= candidate <= len(values) / 2:
@@ -176,7 +178,8 @@ def _real_period(
             # Every multiple of the period folds the table too, so take the shortest that does.
             least = min(finding.loss for finding in findings)
             good = min(2 * least + epsilon / 10, epsilon) if least <= epsilon else 1.5 * least
-            best = min((f for f in findings if f.loss <= good), key=lambda f: f.period or 0)
+            folding = [finding for finding in findings if finding.loss <= good]
+            best = min(folding, key=lambda finding: finding.period or 0)
         if best.loss <= epsilon:
             break
     return best
