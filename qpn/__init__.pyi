@@ -36,11 +36,11 @@ from .plots.neuron import plot_spectrum as plot_spectrum
 from .resources.dnf import dnf_resources as dnf_resources
 from .resources.estimate import Resources as Resources
 from .resources.estimate import estimate_resources as estimate_resources
+from .runs.folder import RunFolder as RunFolder
 from .studies.hardness import gradient_variance as gradient_variance
 from .studies.hardness import loss_landscape as loss_landscape
 from .studies.hardness import plot_gradient_variance as plot_gradient_variance
 from .studies.hardness import plot_landscape as plot_landscape
-from .runs.folder import RunFolder as RunFolder
 from .studies.neurons import random_neuron as random_neuron
 from .studies.plotting import plot_sweep as plot_sweep
 from .studies.results import read_results as read_results

@@ -84,7 +84,7 @@ class FrequencyBand(Projector):
 
     def eigenvalues(self, shots: Shots) -> Floats:
         sizes = np.abs(signed(shots.outcomes[:, 0], self.window.bits))
-        return (shots.kept & (self.low <= sizes) & (sizes < self.high)).astype(float)
+        return np.where(shots.kept & (self.low <= sizes) & (sizes < self.high), 1.0, 0.0)
 
 
 @dataclass(frozen=True)
