@@ -8,7 +8,13 @@ from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 
 from qpn.backends import mps
-from qpn.backends.aer_method import MPS, check_vector_fits, choose_methods, choose_noisy_methods
+from qpn.backends.aer_method import (
+    MPS,
+    check_method_is_exact,
+    check_vector_fits,
+    choose_methods,
+    choose_noisy_methods,
+)
 from qpn.backends.aer_profile import profile_simulator
 from qpn.backends.aer_runner import SEED_GAP, execute, sample
 from qpn.backends.base import Backend, Batch, Request
@@ -30,6 +36,7 @@ class AerBackend(Backend):
     """
 
     def __init__(self, simulator: AerSimulator, name: str, *, plain: bool = False) -> None:
+        check_method_is_exact(simulator.options.method)
         self.name, self._simulator, self._plain = name, simulator, plain
         self._noisy = has_gate_noise(self._simulator)
         self._writer = cache(partial(writer_for, self._simulator))

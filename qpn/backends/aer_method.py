@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from qpn import limits
 from qpn.backends.base import Request
-from qpn.errors import TooLargeError
+from qpn.errors import InputError, TooLargeError
 
 VECTOR, MPS, DENSITY = "statevector", "matrix_product_state", "density_matrix"
+_INEXACT = ("unitary", "superop", "stabilizer", "extended_stabilizer")
 _AMPLITUDE_BYTES = 16
 _GATES_PER_QUBIT = 40
 _REMEDY = "Use --backend emulator, or a problem with fewer bits."
@@ -33,6 +34,11 @@ def choose_noisy_methods(
     sizes = sizes or [_guessed_size(request) for request in requests]
     times = [_noisy_seconds(r, size) for r, size in zip(requests, sizes, strict=True)]
     return _within_limits(requests, times, "With noise, use fewer copies, coordinates or bits.")
+
+
+def check_method_is_exact(method: object) -> None:
+    if method in _INEXACT:
+        raise InputError(f"Aer's method {method} cannot sample these circuits exactly. Remove it.")
 
 
 def check_vector_fits(qubits: int, name: str) -> None:

@@ -4,7 +4,9 @@ from qiskit_aer import AerError, AerSimulator
 from qiskit_aer.backends.aer_compiler import BACKEND_RUN_ARG_TYPES
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
+from qpn.backends.aer_method import check_method_is_exact
 from qpn.backends.profiles import AerProfile, Noise
+from qpn.errors import InputError
 from qpn.model.schema import KeyFault, plain_name, suggestion
 
 _SET_BY_QPN = {
@@ -27,17 +29,14 @@ def profile_simulator(profile: AerProfile) -> AerSimulator:
         kind = kinds[0] if isinstance(kinds, tuple) else kinds
         if type(value) is not kind and (kind, type(value)) != (float, int):
             raise KeyFault({key: f"Aer needs a value of type {kind.__name__}, not {value!r}."})
-        if name == "method" and value in (
-            "unitary",
-            "superop",
-            "stabilizer",
-            "extended_stabilizer",
-        ):
-            raise KeyFault({key: f"{value} cannot sample these circuits exactly. Remove it."})
         try:
+            if name == "method":
+                check_method_is_exact(value)
             simulator.set_options(**{name: kind(value)})
         except AerError as error:
             raise KeyFault({key: error.message}) from None
+        except InputError as error:
+            raise KeyFault({key: str(error)}) from None
     return simulator
 
 

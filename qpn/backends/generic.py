@@ -1,6 +1,6 @@
 """Any other Qiskit backend or V2 sampler, used through its own `run`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from operator import methodcaller
 from typing import Any
@@ -16,7 +16,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qpn.backends import mps
-from qpn.backends.aer_method import check_vector_fits
+from qpn.backends.aer_method import check_method_is_exact, check_vector_fits
 from qpn.backends.aer_runner import fresh_seed
 from qpn.backends.base import Backend, Batch, Spending
 from qpn.backends.emulator import EmulatorSampler
@@ -52,11 +52,13 @@ class QiskitBackend(Backend):
         )
         self._layers = _layers(self._sampler)
         backend = next((layer for layer in self._layers if isinstance(layer, BackendV2)), None)
-        if isinstance(backend, AerSimulator) and mps.may_truncate(backend.options):
-            raise InputError(
-                f"{self.name} may truncate its state, and a sampler hides whether it did. Pass "
-                "the AerSimulator itself, so that qpn can check."
-            )
+        for options in map(_aer_options, self._layers):
+            check_method_is_exact(options.get("method"))
+            if mps.may_truncate(options):
+                raise InputError(
+                    f"{self.name} may truncate its state, and a sampler hides whether it did. "
+                    "Pass the AerSimulator itself, so that qpn can check."
+                )
         self.emulated = any(isinstance(layer, EmulatorSampler) for layer in self._layers)
         # The emulator takes a circuit only as it was built.
         self._write = methodcaller("circuit") if self.emulated else writer_for(backend)
@@ -105,6 +107,13 @@ def is_simulator(source: BackendV2 | BaseSamplerV2) -> bool:
     return bool(inner) and all(map(is_simulator, inner))
 
 
+def _aer_options(layer: Any) -> Mapping[str, Any]:
+    """A simulator's own options, or those that a sampler passes with each call."""
+    if isinstance(layer, AerSampler | BackendSamplerV2):
+        return layer.options.run_options or {}
+    return layer.options if isinstance(layer, AerSimulator) else {}
+
+
 def _holds_a_state_vector(layer: Any) -> bool:
     if isinstance(layer, AerSimulator):
         return layer.options.method in ("automatic", "statevector")
@@ -112,7 +121,8 @@ def _holds_a_state_vector(layer: Any) -> bool:
 
 
 def _wrapped(source: Any) -> list[Any]:
-    held = vars(source).values()
+    """What a sampler holds. A backend is no wrapper: a device may keep a simulator of itself."""
+    held = () if isinstance(source, BackendV2) else vars(source).values()
     return [value for value in held if isinstance(value, BackendV2 | BaseSamplerV2)]
 
 

@@ -1,6 +1,12 @@
 """Asking before device time is spent."""
 
+import shlex
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
 
 from qpn.backends.base import Spending
 from qpn.errors import InputError, RunPaused
@@ -8,6 +14,20 @@ from qpn.errors import InputError, RunPaused
 
 class SpendingRefused(InputError):
     """A batch was not sent, as it had no approval or would not pay."""
+
+
+@dataclass(frozen=True)
+class WithoutCap:
+    """A `confirm` function for which a cap stands in, such as the terminal's prompt."""
+
+    ask: Callable[[str], bool]
+
+    def __call__(self, plan: str) -> bool:
+        return self.ask(plan)
+
+
+def resume_command(folder: Path) -> str:
+    return f"qpn resume {shlex.quote(str(folder))}"
 
 
 def announce(message: str) -> None:
@@ -24,5 +44,10 @@ def ask(plan: str, spending: Spending, remedy: str) -> None:
     """Return only if the caller confirms `plan`. `remedy` is for a caller who cannot be asked."""
     if spending.confirm is None:
         raise SpendingRefused(f"nothing was sent, as this plan has no approval.\n{plan}\n{remedy}")
-    if not spending.confirm(plan):
+    answer: object = spending.confirm(plan)
+    if not isinstance(answer, bool | np.bool_):  # The text "no" would count as true.
+        raise SpendingRefused(
+            f"nothing was sent, as confirm returned {answer!r}. It must return True or False."
+        )
+    if not answer:
         raise SpendingRefused("the plan was declined, so it was not sent.")

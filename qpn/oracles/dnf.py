@@ -41,7 +41,8 @@ class DnfOracle(Oracle):
         bits = np.zeros((0, self.variables + 1), bool)
         if copies:
             experiment = DnfExperiment(self._formula, self._probabilities, basis)
-            (bits,) = self._run([Request(experiment, copies)])
+            readout = {"kind": "biased-fourier", "basis": basis.tolist(), "shots": copies}
+            (bits,) = self._run([Request(experiment, copies)], [readout | {"circuits": 1}])
         return FourierShots(bits[bits[:, -1], :-1], bits[~bits[:, -1], :-1])
 
     def draw_examples(self, count: int) -> Examples:

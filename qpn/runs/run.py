@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from qpn.backends.base import Backend, Spending
 from qpn.backends.registry import BackendLike, open_backend
+from qpn.backends.spending import resume_command
 from qpn.errors import InputError
 from qpn.files.text import FilePath
 from qpn.progress import report
@@ -39,6 +40,13 @@ class Run:
         return np.random.default_rng(
             np.random.SeedSequence(self.seed, spawn_key=(_LEARNER_STREAM,))
         )
+
+
+@dataclass(frozen=True)
+class ReopenedRun(Run):
+    """A run that is continued from its folder."""
+
+    folder: RunFolder
 
 
 @contextmanager
@@ -90,7 +98,7 @@ def start_run(
 @contextmanager
 def reopen_run(
     folder: RunFolder, *, backend: BackendLike | None, spending: Spending
-) -> Iterator[Run]:
+) -> Iterator[ReopenedRun]:
     """Continue a saved run, on the backend that it names, which may be given as an object."""
     manifest = folder.manifest
     source = manifest["backend"] if backend is None else backend
@@ -108,7 +116,7 @@ def reopen_run(
         cap = spending.max_seconds
         if cap and cap != manifest["max_seconds"] and not (spending.dry_run or folder.result):
             folder.save_cap(cap)
-        yield Run(RecordedBackend(folder, reopen), manifest["seed"], folder)
+        yield ReopenedRun(RecordedBackend(folder, reopen), manifest["seed"], folder)
 
 
 @contextmanager
@@ -125,7 +133,7 @@ def _check_unused(path: Path) -> None:
     if (path / "run.json").exists():
         raise InputError(
             f"{path} already holds a run. Choose another folder, or continue that run with: "
-            f"qpn resume {path}"
+            f"{resume_command(path)}"
         )
     if path.is_file() or (path.is_dir() and _names_in(path)):
         raise InputError(f"{path} is in use. Choose a new or empty folder for the run.")

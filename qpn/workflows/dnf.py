@@ -20,7 +20,7 @@ from qpn.model.product import as_probabilities, stray_rates
 from qpn.model.schema import choose
 from qpn.oracles.dnf import DnfOracle
 from qpn.progress import report, showing
-from qpn.runs.run import Run, start_run
+from qpn.runs.run import ReopenedRun, Run, start_run
 from qpn.workflows.arguments import Arguments
 from qpn.workflows.dnf_result import DnfResult
 from qpn.workflows.result import run_fields
@@ -88,10 +88,8 @@ def learn_dnf(
         return _learn(run, formula, chances, asked)
 
 
-def continue_dnf(run: Run) -> DnfResult:
+def continue_dnf(run: ReopenedRun) -> DnfResult:
     """Finish a reopened run, or analyse a finished one again."""
-    if run.folder is None:
-        raise InputError("only a run with a folder can be continued.")
     asked, saved = run.folder.manifest["options"], load_dnf(run.folder.path / FORMULA_FILE)
     chances = read_probabilities(run.folder.path / PROBABILITIES_FILE)
     formula = Formula(saved.terms, saved.variables, asked["names"])

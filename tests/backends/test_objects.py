@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import qiskit_ibm_runtime as runtime
 from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
+from qiskit.providers import BackendV2, Options
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit_aer import AerSimulator
@@ -126,3 +127,37 @@ def test_unusable_objects_are_refused():
         open_backend(
             SamplerV2.from_backend(AerSimulator(matrix_product_state_max_bond_dimension=2))
         )
+
+
+def test_a_device_that_holds_a_simulator_is_not_taken_for_one():
+    class Paid(BackendV2):
+        target = property(lambda self: self.model.target)
+        max_circuits = None
+        _default_options = classmethod(lambda _: Options(shots=1))
+
+        def run(self, circuits, **options):
+            raise AssertionError("sent unasked")
+
+    device = Paid(name="paid")
+    device.model = GenericBackendV2(2)
+    for source in device, BackendSamplerV2(backend=device):
+        with pytest.raises(SpendingRefused):
+            open_backend(source).run(batch((coins(1), 1)))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: AerSimulator(method="extended_stabilizer"),
+        lambda: SamplerV2(options={"backend_options": {"method": "extended_stabilizer"}}),
+        lambda: SamplerV2(options={"run_options": {"method": "extended_stabilizer"}}),
+        lambda: SamplerV2(options={"run_options": {"matrix_product_state_max_bond_dimension": 2}}),
+        lambda: BackendSamplerV2(
+            backend=AerSimulator(method="matrix_product_state"),
+            options={"run_options": {"matrix_product_state_truncation_threshold": 0.1}},
+        ),
+    ],
+)
+def test_no_option_makes_aer_approximate_silently(make):
+    with pytest.raises(InputError, match=r"exactly|truncate"):
+        open_backend(make())

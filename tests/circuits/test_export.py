@@ -85,5 +85,5 @@ def test_a_wide_circuit_is_drawn_by_register():
         circuit.h(register)
         circuit.append(gate, register)
     shown = texts(draw_circuit(circuit))
-    assert shown.count("load") == 10
+    assert [text.strip() for text in shown].count("load") == 10
     assert any("x3..x498" in text for text in shown)

@@ -1,5 +1,6 @@
 """Reaching IBM's service, and turning its client's failures into messages without the token."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -42,7 +43,8 @@ def without_token(service: QiskitRuntimeService, text: str) -> str:
 @contextmanager
 def calling(service: QiskitRuntimeService, remedy: str) -> Iterator[None]:
     try:
-        yield
+        with _hiding_sign_in_warnings():
+            yield
     except QpnError:
         raise
     except (QiskitError, ValueError) as error:
@@ -50,6 +52,15 @@ def calling(service: QiskitRuntimeService, remedy: str) -> Iterator[None]:
         raise BackendError(f"a request to IBM's service failed: {cause}\n{remedy}") from None
 
 
+@contextmanager
+def _hiding_sign_in_warnings() -> Iterator[None]:
+    """When the client cannot renew its access, it warns with the service's reply, unfiltered."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Unable to retrieve IBM Cloud access token")
+        yield
+
+
+@_hiding_sign_in_warnings()
 def _sign_in(profile: IbmProfile) -> QiskitRuntimeService:
     # The client's own messages are left out, as some of them quote the token.
     try:

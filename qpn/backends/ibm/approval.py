@@ -5,7 +5,7 @@ from typing import Any
 
 from qpn.backends.base import Spending
 from qpn.backends.device.forecast import Forecast
-from qpn.backends.spending import SpendingRefused, announce, ask, stop_if_dry_run
+from qpn.backends.spending import SpendingRefused, announce, ask, resume_command, stop_if_dry_run
 
 _SLACK_SECONDS = 10
 _LONGEST_JOB_SECONDS = 3 * 3600
@@ -48,11 +48,9 @@ def approve(
         refusal = (
             f"the batch would pass the cap on device time. Raise --max-seconds (max_seconds in "
             f"Python) to {math.ceil(spent + sum(least)):,} or more."
-        ) + (
-            f" Give it to qpn resume {forecast.batch.folder}, to keep the shots so far."
-            if spent
-            else ""
         )
+        if spent and (folder := forecast.batch.folder):
+            refusal += f" Give it to {resume_command(folder)}, to keep the shots so far."
     elif quota.get("usage_limit_reached") or quota.get("usage_remaining_seconds", math.inf) < sum(
         estimates
     ):

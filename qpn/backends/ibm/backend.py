@@ -1,8 +1,7 @@
 """Running batches on an IBM device, so that no job is lost, sent twice or sent unasked."""
 
-import shlex
 from contextlib import ExitStack, closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +20,7 @@ from qpn.backends.ibm.packing import Job, pack
 from qpn.backends.ibm.tracking import Tracker, wait
 from qpn.backends.profiles import IbmProfile
 from qpn.backends.shots import load_shots, save_shots
-from qpn.backends.spending import announce
+from qpn.backends.spending import announce, resume_command
 from qpn.errors import BackendError, InputError, RunPaused
 from qpn.model.arrays import Booleans
 
@@ -55,7 +54,7 @@ class IbmBackend(Backend):
 
     def run(self, batch: Batch) -> list[Booleans]:
         if batch.folder is not None:
-            resume = f"qpn resume {shlex.quote(str(batch.folder))}"
+            resume = resume_command(batch.folder)
             with calling(self._device.service, f"Nothing is lost. Continue with: {resume}"):
                 return self._run(batch, Journal(batch.folder), resume)
         if self._spending.dry_run:
@@ -78,8 +77,9 @@ class IbmBackend(Backend):
             tracker.refresh()
             living = set(tracker.living(awaited))
         else:
+            tracker.wait_for_unanswered()
             living = set(tracker.one_each(awaited))
-        _check_plan(batch, planned, journal)
+        journal.check_plan(batch, jobs)
         if unsent := {tag: planned[tag] for tag in awaited if tag not in living}:
             forecast = forecast or self._forecast(batch)
             if self._spending.max_seconds:
@@ -87,7 +87,7 @@ class IbmBackend(Backend):
             failures = [tracker.failures(tag) for tag in unsent]
             limits = self._approve(forecast, list(unsent.values()), failures, journal.seconds)
             pubs = {tag: self._pubs(forecast, job) for tag, job in unsent.items()}
-            journal.record("planned", batch=batch.index, jobs=[asdict(job) for job in jobs])
+            journal.record_plan(batch, jobs)
             announce(f"If this run is interrupted, continue it with: {resume}")
             self._send(unsent, pubs, limits, journal, tracker)
         elif self._spending.dry_run:
@@ -178,12 +178,20 @@ class IbmBackend(Backend):
             remote = kept.get(tag) or tracker.latest(tag)
             if self._spending.detach and not remote.in_final_state():
                 pending += 1
-            elif wait(remote) == "DONE":
-                save_shots(journal.shots_path(tag), sending.shots_of(remote.result(), job, widths))
-            else:
+            elif wait(remote) != "DONE":
                 cause = (remote.error_message() or f"Job {remote.job_id()} was cancelled.").strip()
                 faults.append(without_token(self._device.service, cause))
+            elif shots := sending.shots_of(remote.result(), job, widths):
+                save_shots(journal.shots_path(tag), shots)
+            else:
+                faults.append(
+                    f"Job {remote.job_id()} did not return the shots it was asked for. A resume "
+                    "reads it again, and does not send it again."
+                )
         tracker.refresh()
+        if self._spending.max_seconds and not self._spending.detach:
+            # Nothing looks at a finished run's jobs again, and a sweep counts them against its cap.
+            tracker.wait_for_charges()
         if faults:
             raise BackendError(
                 "\n".join(faults)
@@ -191,18 +199,3 @@ class IbmBackend(Backend):
             )
         if pending:
             raise RunPaused(f"{pending} job(s) are waiting at {self.name}. Continue with: {resume}")
-
-
-def _check_plan(batch: Batch, planned: dict[str, Job], journal: Journal) -> None:
-    """The jobs that were sent for this batch must be the ones that it now calls for."""
-    totals: dict[int, int] = {}
-    for job in planned.values():
-        for place, repeats in job.parts:
-            totals[place] = totals.get(place, 0) + repeats * job.shots
-    prefix = journal.batch_prefix(batch.index)
-    sent = {s.tag for s in journal.submissions.values() if s.tag.startswith(prefix)}
-    if totals != dict(enumerate(r.shots for r in batch.requests)) or sent - set(planned):
-        raise InputError(
-            f"{batch.folder}: the jobs sent for batch {batch.index + 1} are not those that the "
-            "learner now asks for. Restore the folder, and use the versions in its run.json."
-        )

@@ -15,7 +15,6 @@ from qpn.backends.ibm.packing import Job, twirls
 from qpn.backends.profiles import IbmProfile
 from qpn.backends.shots import from_registers
 from qpn.backends.unroll import is_dynamic
-from qpn.errors import BackendError
 from qpn.model.arrays import Booleans
 
 _MID_CIRCUIT_MEASURE = "measure_2"
@@ -61,12 +60,14 @@ def pub(circuit: QuantumCircuit, repeats: int, target: Target) -> tuple[QuantumC
     return sent, values
 
 
-def shots_of(result: PrimitiveResult | None, job: Job, widths: list[int]) -> list[Booleans]:
-    """The bits of each part of `job`, given each request's number of outcome bits."""
+def shots_of(result: PrimitiveResult | None, job: Job, widths: list[int]) -> list[Booleans] | None:
+    """The bits of each part of `job`, given each request's number of outcome bits.
+
+    None if the result does not hold the shots that were asked for.
+    """
     parts = [
         from_registers(part.data, part.metadata["circuit_metadata"]["registers"], widths[place])
         for part, (place, _) in zip(result or [], job.parts, strict=False)
     ]
-    if [bits.shape for bits in parts] != [(job.shots * n, widths[place]) for place, n in job.parts]:
-        raise BackendError("a job did not return the shots it was asked for. Resume to try again.")
-    return parts
+    asked = [(job.shots * repeats, widths[place]) for place, repeats in job.parts]
+    return parts if [bits.shape for bits in parts] == asked else None

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from qiskit_ibm_runtime import IBMBackend, RuntimeJobV2
@@ -16,7 +16,7 @@ from qpn.progress import report
 _PROGRESS = {"DONE": 0, "RUNNING": 1, "QUEUED": 2, "INITIALIZING": 3}
 _FAILED = ("ERROR", "CANCELLED")
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.1, 15.0
-_BILLING_SECONDS = 30.0
+_SETTLING_SECONDS = 30.0
 
 
 class Tracker:
@@ -50,13 +50,14 @@ class Tracker:
 
     def wait_for_charges(self) -> None:
         """A job that has just ended holds its whole limit, so give the service time to bill it."""
-        deadline, submissions = time.monotonic() + _BILLING_SECONDS, self._journal.submissions
-        for pause in _pauses():
-            is_open = any(s.status and s.seconds is None for s in submissions.values())
-            if not is_open or time.monotonic() > deadline:
-                return
-            time.sleep(pause)
-            self.refresh()
+        submissions = self._journal.submissions
+        self._refresh_while(
+            lambda: any(s.status and s.seconds is None for s in submissions.values())
+        )
+
+    def wait_for_unanswered(self) -> None:
+        """A job may have been taken with no reply, and the service's list of jobs may lag."""
+        self._refresh_while(lambda: bool(self._journal.unanswered))
 
     def living(self, tags: list[str]) -> dict[str, list[RuntimeJobV2]]:
         """For each tag that has any, its copies that have not failed, the most advanced first."""
@@ -91,6 +92,12 @@ class Tracker:
 
     def failures(self, tag: str) -> int:
         return sum(s.tag == tag and s.status == "ERROR" for s in self._journal.submissions.values())
+
+    def _refresh_while(self, is_open: Callable[[], bool]) -> None:
+        deadline, pauses = time.monotonic() + _SETTLING_SECONDS, _pauses()
+        while is_open() and time.monotonic() < deadline:
+            time.sleep(next(pauses))
+            self.refresh()
 
     def _job(self, job_id: str) -> RuntimeJobV2:
         if job_id not in self._jobs:

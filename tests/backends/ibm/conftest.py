@@ -17,7 +17,7 @@ def service(server, tmp_path, monkeypatch, capsys, caplog):
     """The mock, with the real client held to it. No file or output may show the token."""
     server.reset()
     monkeypatch.setattr(tracking, "_FIRST_POLL_SECONDS", 0.001)
-    monkeypatch.setattr(tracking, "_BILLING_SECONDS", 0)
+    monkeypatch.setattr(tracking, "_SETTLING_SECONDS", 0)
     with client_on_loopback(server.url, tmp_path, TOKEN):
         yield server
     logged = [record.getMessage() for record in caplog.get_records("call")]
