@@ -12,9 +12,9 @@ from qiskit.circuit import Gate, QuantumCircuit
 from qiskit.circuit.library import ModularAdderGate, QFTGate, StatePreparation, UCRYGate
 from qiskit.quantum_info import Statevector
 
-from qpn.circuits.arithmetic_label import ArithmeticLabelGate
 from qpn.circuits.fourier import FourierGate
-from qpn.circuits.series_label import SeriesLabelGate
+from qpn.circuits.labels.arithmetic import ArithmeticLabelGate
+from qpn.circuits.labels.series import SeriesLabelGate
 from qpn.circuits.shift import ShiftGate
 
 LABEL_BITS, TABLE_BITS = 4, 6

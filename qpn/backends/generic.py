@@ -12,17 +12,20 @@ from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSample
 from qiskit.providers import BackendV2
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 
-from qpn.backends import mps
-from qpn.backends.aer_method import check_method_is_exact, check_vector_fits
-from qpn.backends.aer_runner import fresh_seed
+from qpn.backends.aer import mps
+from qpn.backends.aer.method import check_method_is_exact, check_vector_fits
+from qpn.backends.aer.runner import fresh_seed
+from qpn.backends.aer.writers import aer_writer
 from qpn.backends.base import Backend, Batch, Spending
+from qpn.backends.device.placement import Writer, placing_writer
 from qpn.backends.emulator import EmulatorSampler
 from qpn.backends.shots import from_registers
 from qpn.backends.spending import ask, stop_if_dry_run
-from qpn.backends.writers import writer_for
+from qpn.circuits.unroll import ELEMENTARY, unroll
 from qpn.errors import BackendError, InputError
 from qpn.model.arrays import Booleans
 from qpn.progress import track
@@ -61,7 +64,7 @@ class QiskitBackend(Backend):
                 )
         self.emulated = any(isinstance(layer, EmulatorSampler) for layer in self._layers)
         # The emulator takes a circuit only as it was built.
-        self._write = methodcaller("circuit") if self.emulated else writer_for(backend)
+        self._write = methodcaller("circuit") if self.emulated else _writer_for(backend)
 
     def description(self) -> dict[str, object]:
         return {"object": self.name}
@@ -105,6 +108,18 @@ def is_simulator(source: BackendV2 | BaseSamplerV2) -> bool:
         return True
     inner = _wrapped(source)
     return bool(inner) and all(map(is_simulator, inner))
+
+
+def _writer_for(backend: BackendV2 | None) -> Writer:
+    """A sampler with no backend gets elementary gates."""
+    if backend is None:
+        return lambda experiment: unroll(experiment.circuit(), ELEMENTARY)
+    if isinstance(backend, AerSimulator):
+        return aer_writer(backend)
+    if backend.coupling_map is not None:
+        return placing_writer(backend)
+    passes = generate_preset_pass_manager(1, target=backend.target, seed_transpiler=0)
+    return lambda experiment: passes.run(unroll(experiment.circuit(), ELEMENTARY))
 
 
 def _aer_options(layer: Any) -> Mapping[str, Any]:

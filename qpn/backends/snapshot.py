@@ -6,14 +6,14 @@ import numpy as np
 from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
 
-from qpn.backends.aer_method import Size, choose_noisy_methods
-from qpn.backends.aer_runner import sample
+from qpn.backends.aer.method import Size, choose_noisy_methods
+from qpn.backends.aer.runner import sample
 from qpn.backends.base import Backend, Batch
 from qpn.backends.device.forecast import Forecast
 from qpn.backends.device.noisy import with_noise
 from qpn.backends.device.placement import Device
 from qpn.backends.profiles import HOPELESS_SHARE, SnapshotProfile
-from qpn.backends.unroll import is_dynamic
+from qpn.circuits.unroll import is_dynamic
 from qpn.errors import InputError
 from qpn.model.arrays import Booleans
 from qpn.model.schema import suggestion

@@ -1,6 +1,5 @@
 """Qiskit gates and circuit builders. Nothing here runs a circuit."""
 
-from qpn.circuits.arithmetic_label import ArithmeticLabelGate
 from qpn.circuits.builders import (
     fourier_circuit,
     inner_product_operator,
@@ -12,12 +11,13 @@ from qpn.circuits.cost import Cost
 from qpn.circuits.experiment import Experiment, Style
 from qpn.circuits.fourier import FourierGate, semiclassical_fourier
 from qpn.circuits.hadamard_test import HadamardTestGate, ShiftTestGate
-from qpn.circuits.label_filter import LabelFilterGate
+from qpn.circuits.labels.arithmetic import ArithmeticLabelGate
+from qpn.circuits.labels.filter import LabelFilterGate
+from qpn.circuits.labels.series import SeriesLabelGate
+from qpn.circuits.labels.table import TableLabelGate
 from qpn.circuits.loader import LoaderGate
 from qpn.circuits.neuron_experiment import NeuronExperiment
-from qpn.circuits.series_label import SeriesLabelGate
 from qpn.circuits.shift import ShiftGate
-from qpn.circuits.table_label import TableLabelGate
 
 __all__ = [
     "ArithmeticLabelGate",

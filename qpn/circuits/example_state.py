@@ -6,15 +6,15 @@ from weakref import WeakKeyDictionary
 
 from qiskit.circuit import QuantumCircuit, QuantumRegister, Qubit
 
-from qpn.circuits.arithmetic_label import ArithmeticLabelGate
 from qpn.circuits.cost import Cost
 from qpn.circuits.experiment import Style
 from qpn.circuits.gates import place
-from qpn.circuits.label_gate import LabelGate, Wires
+from qpn.circuits.labels.arithmetic import ArithmeticLabelGate
+from qpn.circuits.labels.base import LabelGate, Wires
+from qpn.circuits.labels.series import SeriesLabelGate
+from qpn.circuits.labels.table import TableLabelGate
 from qpn.circuits.loader import LoaderGate, loader_circuit
 from qpn.circuits.native import fused
-from qpn.circuits.series_label import SeriesLabelGate
-from qpn.circuits.table_label import TableLabelGate
 from qpn.model.marginals import Marginal, TabulatedMarginal
 from qpn.model.states import ArithmeticState, ExampleState, TableState
 

@@ -20,8 +20,8 @@ from qpn.circuits.experiment import Experiment, Style
 from qpn.circuits.fourier import FourierGate, Transform
 from qpn.circuits.gates import measure, place, put
 from qpn.circuits.hadamard_test import ShiftTestGate, shift_transform
-from qpn.circuits.label_filter import LabelFilterGate, native_filter
-from qpn.circuits.label_gate import LabelGate
+from qpn.circuits.labels.base import LabelGate
+from qpn.circuits.labels.filter import LabelFilterGate, native_filter
 from qpn.circuits.shift import moved_bits
 from qpn.model.arrays import Booleans
 from qpn.model.marginals import DensityMarginal, Marginal

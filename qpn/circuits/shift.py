@@ -9,7 +9,7 @@ from qpn import limits
 from qpn.circuits.cost import Cost
 from qpn.circuits.fourier import FourierGate
 from qpn.circuits.gates import LazyGate, phase_each, place, put, turn, whole_number
-from qpn.circuits.table_label import TableLabelGate
+from qpn.circuits.labels.table import TableLabelGate
 
 
 def moved_bits(bits: int, shift: int) -> int:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from scipy import stats
 
 from qpn import limits
-from qpn.circuits.arithmetic_label import arithmetic_label_bound
 from qpn.circuits.cost import Cost
 from qpn.circuits.example_state import inputs_cost
 from qpn.circuits.experiment import Style
 from qpn.circuits.fourier import Transform
 from qpn.circuits.hadamard_test import shift_transform
-from qpn.circuits.label_filter import LabelFilterGate
+from qpn.circuits.labels.arithmetic import arithmetic_label_bound
+from qpn.circuits.labels.filter import LabelFilterGate
 from qpn.errors import TooLargeError
 from qpn.model.marginals import DensityMarginal
 from qpn.model.problem import Problem

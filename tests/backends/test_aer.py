@@ -19,8 +19,8 @@ from support.neuron_states import KINDS, expected_distribution, random_state
 from qpn.backends.aer import AerBackend
 from qpn.backends.registry import open_backend
 from qpn.backends.shots import load_shots, save_shots
-from qpn.backends.unroll import ELEMENTARY, unroll
 from qpn.circuits.neuron_experiment import NeuronExperiment
+from qpn.circuits.unroll import ELEMENTARY, unroll
 from qpn.errors import BackendError, TooLargeError
 from qpn.model.readouts import FourierReadout, ShiftReadout, Window
 

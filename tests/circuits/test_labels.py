@@ -16,7 +16,7 @@ from qpn.circuits import (
     SeriesLabelGate,
     TableLabelGate,
 )
-from qpn.circuits.arithmetic_label import arithmetic_label_bound
+from qpn.circuits.labels.arithmetic import arithmetic_label_bound
 from qpn.model.labels import filter_vector
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qpn
-from qpn.learners.lattice_reduction import solutions
+from qpn.learners.lattice.reduction import solutions
 
 GAUSSIAN = {"distribution": "gaussian", "scale": 8.0}
 

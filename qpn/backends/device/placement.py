@@ -1,19 +1,23 @@
 """From an experiment to a circuit on a device's physical qubits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from qiskit import QuantumCircuit
+from qiskit.providers import BackendV2
 from qiskit.transpiler import PassManager, Target, TranspilerError, generate_preset_pass_manager
 
 from qpn import limits
 from qpn.backends.device.faults import Step, faultless_share, timeline
 from qpn.backends.device.line import best_line, working_part
-from qpn.backends.unroll import ELEMENTARY, unroll
 from qpn.circuits.experiment import Experiment, Style
+from qpn.circuits.unroll import ELEMENTARY, unroll
 from qpn.errors import TooLargeError
 
 _GATES = ELEMENTARY | {"cp", "rzz", "swap"}
 _SECONDS_PER_LAYER = 1.3e-7
+Writer = Callable[[Experiment], QuantumCircuit]
+"""Gives the circuit that one backend can run."""
 _Recipe = tuple[Style, int, PassManager]
 """A style, the width of its circuits, and the passes that place them."""
 
@@ -117,3 +121,9 @@ class Device:
                 "backend aer."
             )
         return circuit
+
+
+def placing_writer(backend: BackendV2) -> Writer:
+    """For a Qiskit backend with a coupling map, which may not support mid-circuit measurement."""
+    device = Device(backend.name, backend.target, dynamic=False)
+    return lambda experiment: device.place(experiment).circuit

@@ -11,8 +11,8 @@ from qiskit.quantum_info import Operator
 
 from qpn.backends.emulator.accumulator import Accumulator, Words
 from qpn.backends.emulator.drawing import draw_from_rows, power
-from qpn.circuits.label_filter import LabelFilterGate
-from qpn.circuits.series_label import SeriesLabelGate
+from qpn.circuits.labels.filter import LabelFilterGate
+from qpn.circuits.labels.series import SeriesLabelGate
 from qpn.model.arrays import Complexes, Floats, Integers
 from qpn.model.labels import filter_norm
 from qpn.model.states import ArithmeticState, ExampleState, SeriesState, TableState

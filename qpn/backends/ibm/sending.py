@@ -14,7 +14,7 @@ from qpn.backends.device.isa import check_isa
 from qpn.backends.ibm.packing import Job, twirls
 from qpn.backends.profiles import IbmProfile
 from qpn.backends.shots import from_registers
-from qpn.backends.unroll import is_dynamic
+from qpn.circuits.unroll import is_dynamic
 from qpn.model.arrays import Booleans
 
 _MID_CIRCUIT_MEASURE = "measure_2"

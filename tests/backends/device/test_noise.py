@@ -10,7 +10,7 @@ from qiskit.transpiler import InstructionProperties, Target
 from qiskit_aer import AerSimulator
 from support.experiments import batch, ghz, numbers
 
-from qpn.backends.aer_runner import sample
+from qpn.backends.aer.runner import sample
 from qpn.backends.device.noisy import with_noise
 from qpn.backends.device.placement import Placed
 from qpn.backends.registry import open_backend

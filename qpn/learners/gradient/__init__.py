@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field
 
 from qpn import limits
 from qpn.learners.access import Learned, NeuronAccess
-from qpn.learners.gradient_exact import search_with_queries
-from qpn.learners.gradient_sampled import search_with_examples
+from qpn.learners.gradient.exact import search_with_queries
+from qpn.learners.gradient.sampled import search_with_examples
 from qpn.model.schema import Count, KeyFault, Number, Section, choose
 
 _RESTARTS = {"sampled": 10_000, "exact": 40}

@@ -9,7 +9,7 @@ from qpn.analysis.population import loss_and_gradient
 from qpn.analysis.regression import Fit, pack, unpack
 from qpn.errors import BudgetError
 from qpn.learners.access import NeuronAccess
-from qpn.learners.gradient_ascent import climb, random_starts
+from qpn.learners.gradient.ascent import climb, random_starts
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron, Series
 from qpn.progress import track

@@ -13,16 +13,16 @@ from qiskit.quantum_info import Operator
 from qpn import limits
 from qpn.circuits.amplitudes import amplitudes_circuit
 from qpn.circuits.cost import Cost
-from qpn.circuits.coupling import (
+from qpn.circuits.experiment import Style
+from qpn.circuits.gates import place, turn, whole_number
+from qpn.circuits.labels.base import PLAIN, LabelGate, Wires, coordinate_widths
+from qpn.circuits.labels.coupling import (
     Coupling,
     by_differences,
     coupling_cost,
     reaches,
     takes_differences,
 )
-from qpn.circuits.experiment import Style
-from qpn.circuits.gates import place, turn, whole_number
-from qpn.circuits.label_gate import PLAIN, LabelGate, Wires, coordinate_widths
 from qpn.circuits.multiplexer import append_multiplexed
 from qpn.errors import InputError
 from qpn.model.arrays import Complexes, Floats, Integers

@@ -1,4 +1,4 @@
-"""Gate-level simulation on Aer."""
+"""Aer as a backend."""
 
 from collections import defaultdict
 from functools import cache, partial
@@ -7,21 +7,21 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 
-from qpn.backends import mps
-from qpn.backends.aer_method import (
+from qpn.backends.aer import mps
+from qpn.backends.aer.method import (
     MPS,
     check_method_is_exact,
     check_vector_fits,
     choose_methods,
     choose_noisy_methods,
 )
-from qpn.backends.aer_profile import profile_simulator
-from qpn.backends.aer_runner import SEED_GAP, execute, sample
+from qpn.backends.aer.profile import profile_simulator
+from qpn.backends.aer.runner import SEED_GAP, execute, sample
+from qpn.backends.aer.writers import aer_writer, gates_of, has_gate_noise
 from qpn.backends.base import Backend, Batch, Request
 from qpn.backends.profiles import AerProfile
-from qpn.backends.unroll import split_off_lone_qubits, unroll
-from qpn.backends.writers import gates_of, has_gate_noise, writer_for
 from qpn.circuits.experiment import Experiment
+from qpn.circuits.unroll import split_off_lone_qubits, unroll
 from qpn.model.arrays import Booleans
 from qpn.progress import track
 
@@ -39,7 +39,7 @@ class AerBackend(Backend):
         check_method_is_exact(simulator.options.method)
         self.name, self._simulator, self._plain = name, simulator, plain
         self._noisy = has_gate_noise(self._simulator)
-        self._writer = cache(partial(writer_for, self._simulator))
+        self._writer = cache(partial(aer_writer, self._simulator))
 
     @classmethod
     def from_profile(cls, profile: AerProfile) -> "AerBackend":

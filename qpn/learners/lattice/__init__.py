@@ -45,7 +45,7 @@ def learn(
 ) -> Learned:
     """Learn from classical examples, whose labels are first rounded to `label_bits`, if given."""
     extras.require("flint", extra="baselines", purpose="The lattice method")
-    from qpn.learners.lattice_reduction import solutions
+    from qpn.learners.lattice.reduction import solutions
 
     label_bits, setting = _Options(label_bits=label_bits).label_bits, oracle.setting
     if setting.dimension > limits.LATTICE_DIMENSION:

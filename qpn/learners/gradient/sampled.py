@@ -11,7 +11,7 @@ import numpy as np
 
 from qpn.analysis.regression import Fit, fit_series, refine
 from qpn.learners.access import NeuronAccess
-from qpn.learners.gradient_ascent import CLIMB_STEPS, climb, random_starts
+from qpn.learners.gradient.ascent import CLIMB_STEPS, climb, random_starts
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron
 from qpn.model.setting import Setting

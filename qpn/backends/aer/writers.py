@@ -1,34 +1,25 @@
-"""Writing an experiment in the gates, and on the qubits, that a Qiskit backend has."""
+"""Writing an experiment in the gates, and on the qubits, that an Aer simulator has."""
 
-from collections.abc import Callable
 from functools import cache
 
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
-from qiskit.providers import BackendV2
 from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer import AerSimulator
 
-from qpn.backends import mps
-from qpn.backends.aer_method import MPS
-from qpn.backends.device.placement import Device
-from qpn.backends.unroll import ELEMENTARY, unroll
-from qpn.circuits.experiment import Experiment, Style
+from qpn.backends.aer import mps
+from qpn.backends.aer.method import MPS
+from qpn.backends.device.placement import Writer, placing_writer
+from qpn.circuits.experiment import Style
+from qpn.circuits.unroll import ELEMENTARY, unroll
 
 _WIDEST_MPS_DIAGONAL = 8
-Writer = Callable[[Experiment], QuantumCircuit]
 
 
-def writer_for(backend: BackendV2 | None, method: str | None = None) -> Writer:
-    """`method` is Aer's, if it is not the simulator's own. With no backend, gates are plain."""
-    if backend is None:
-        return lambda experiment: unroll(experiment.circuit(), ELEMENTARY)
+def aer_writer(backend: AerSimulator, method: str | None = None) -> Writer:
+    """`method` is needed if it is not the simulator's own."""
     if backend.coupling_map is not None:
-        device = Device(backend.name, backend.target, dynamic=False)
-        return lambda experiment: device.place(experiment).circuit
-    if not isinstance(backend, AerSimulator):
-        passes = generate_preset_pass_manager(1, target=backend.target, seed_transpiler=0)
-        return lambda experiment: passes.run(unroll(experiment.circuit(), ELEMENTARY))
+        return placing_writer(backend)
     method = method or backend.options.method
     line, gates = method == MPS, set(gates_of(method))
     if has_gate_noise(backend) or backend.options.noise_model is None:

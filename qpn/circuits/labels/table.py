@@ -11,7 +11,7 @@ from qpn import limits
 from qpn.circuits.cost import Cost
 from qpn.circuits.experiment import Style
 from qpn.circuits.gates import place, put_each, whole_number
-from qpn.circuits.label_gate import PLAIN, LabelGate, Wires
+from qpn.circuits.labels.base import PLAIN, LabelGate, Wires
 from qpn.circuits.multiplexer import append_walk, gray_terms, walk_cost, walsh_coefficients
 from qpn.circuits.native import Diagonal
 from qpn.errors import InputError, TooLargeError

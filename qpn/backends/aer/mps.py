@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.result import Result
 from qiskit_aer import AerSimulator
 
-from qpn.backends.unroll import is_dynamic
+from qpn.circuits.unroll import is_dynamic
 from qpn.errors import BackendError
 from qpn.model.arrays import Booleans, Floats
 

@@ -4,7 +4,7 @@ from qiskit_aer import AerError, AerSimulator
 from qiskit_aer.backends.aer_compiler import BACKEND_RUN_ARG_TYPES
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from qpn.backends.aer_method import check_method_is_exact
+from qpn.backends.aer.method import check_method_is_exact
 from qpn.backends.profiles import AerProfile, Noise
 from qpn.errors import InputError
 from qpn.model.schema import KeyFault, plain_name, suggestion

@@ -7,8 +7,8 @@ from qiskit import QuantumCircuit
 from qiskit.result import Result
 from qiskit_aer import AerError, AerSimulator
 
-from qpn.backends import mps
-from qpn.backends.aer_method import MPS
+from qpn.backends.aer import mps
+from qpn.backends.aer.method import MPS
 from qpn.backends.shots import from_counts
 from qpn.errors import BackendError
 from qpn.model.arrays import Booleans

@@ -10,12 +10,12 @@ from qiskit.circuit import ClassicalRegister, QuantumCircuit, QuantumRegister, Q
 
 from qpn import limits
 from qpn.circuits.cost import Cost
-from qpn.circuits.coupling import Coupling, by_differences, coupling_cost
 from qpn.circuits.experiment import Style
 from qpn.circuits.fourier import Transform
 from qpn.circuits.gates import measure, phase_each, phases_if, place, put_each, whole_number
-from qpn.circuits.label_gate import PLAIN, LabelGate, Wires, coordinate_widths
-from qpn.circuits.table_label import TableLabelGate
+from qpn.circuits.labels.base import PLAIN, LabelGate, Wires, coordinate_widths
+from qpn.circuits.labels.coupling import Coupling, by_differences, coupling_cost
+from qpn.circuits.labels.table import TableLabelGate
 from qpn.errors import InputError
 from qpn.model.arrays import Integers
 
