@@ -2,6 +2,8 @@
 
 FILE_BYTES = 64 * 2**20
 DIMENSION = 16_384
+# The classical fit holds about 4 d examples of d coordinates each.
+LEARNABLE_DIMENSION = 8_192
 COORDINATE_BITS = 128
 # Peak positions are doubles, which leaves five bits below a bin at this size.
 LEARNABLE_COORDINATE_BITS = 48

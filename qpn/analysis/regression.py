@@ -80,7 +80,7 @@ def refine(
     dimension = len(start.weights)
     # In these units a step of 1 in any parameter changes the function about equally.
     slope = np.sqrt(sum(abs(h * c) ** 2 for h, c in start.series.exponentials.items()))
-    spread = np.sqrt(np.mean(x**2, axis=0)).clip(min=1e-100)
+    spread = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)).clip(min=1e-100)
     units = np.ones(len(origin))
     units[:dimension] = 1 / (2 * np.pi * spread * max(slope, 0.1) * np.sqrt(2))
     # No Fourier term is twice its function's size. On a short grid, unbounded terms would cancel.

@@ -102,7 +102,9 @@ class _Fitter:
     def _hold(self, count: int) -> None:
         if count > len(self._y):
             x, y = self._oracle.draw_examples(count - len(self._y))
-            self._x, self._y = np.concatenate([self._x, x]), np.concatenate([self._y, y])
+            if len(self._y):
+                x, y = np.concatenate([self._x, x]), np.concatenate([self._y, y])
+            self._x, self._y = x, y
 
     def _loss(self, neuron: Neuron) -> float:
         return float(np.mean((neuron(self._x) - self._y) ** 2))

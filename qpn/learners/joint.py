@@ -15,6 +15,7 @@ from qpn.progress import report
 
 _MOST_DOUBLINGS = 7
 _MOST_ROUNDING_HARMONICS = 32
+_MOST_EXTENDED_SHOTS = 100_000
 # Fewer kept shots than this cannot prove a signal, so they get the benefit of the doubt.
 _FEW_SHOTS = 8
 _ENOUGH_SHOTS = 10
@@ -54,5 +55,7 @@ def _fit(setting: Setting, seen: Sightings) -> Frequency:
     # In one dimension those high harmonics alias onto each other.
     if setting.label_bits is not None and setting.dimension > 1 and fit.significant:
         harmonics = max(_MOST_ROUNDING_HARMONICS, setting.harmonics)
-        return extend_frequency(seen.positions, setting.marginals, fit, harmonics)
+        positions = seen.positions[:_MOST_EXTENDED_SHOTS]
+        extended = extend_frequency(positions, setting.marginals, fit, harmonics)
+        return min(extended, fit, key=lambda candidate: candidate.errors.mean())
     return fit

@@ -63,7 +63,7 @@ class InnerProduct(Observable):
         return ShiftReadout(self.coordinate, self.shift)
 
     def eigenvalues(self, shots: Shots) -> Floats:
-        return shots.kept * (1.0 - 2.0 * shots.outcomes[:, 0])
+        return np.where(shots.kept, 1.0 - 2.0 * shots.outcomes[:, 0], 0.0)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The oracle of a periodic-neuron problem."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from qpn.oracles.queries import ShotAnswers, WorstCaseAnswers
 from qpn.oracles.slicing import Part, is_worth_slicing, slices
 from qpn.oracles.states import StateOracle
 
-_CHECK_CHUNK_VALUES = 1 << 22
+_CHUNK_VALUES = 1 << 22
 
 
 class NeuronOracle(StateOracle):
@@ -97,7 +97,11 @@ class NeuronOracle(StateOracle):
         if self._classical:
             self._afford(count)
         self.examples += count
-        return self._draw(count, self._example_rng)
+        x, y, start = np.empty((count, self.setting.dimension)), np.empty(count), 0
+        for points, labels in self._draw(count, self._example_rng):
+            x[start : start + len(labels)], y[start : start + len(labels)] = points, labels
+            start += len(labels)
+        return x, y
 
     def exact_gradient(self, neuron: Neuron, noise: float = 0.0) -> tuple[float, Floats]:
         """The true loss of `neuron` and its gradient, each entry with Gaussian noise."""
@@ -116,18 +120,18 @@ class NeuronOracle(StateOracle):
 
         def fresh_losses(count: int) -> Floats:
             self.check_examples += count
-            chunk = max(1, _CHECK_CHUNK_VALUES // self.setting.dimension)
-            sizes = np.diff([*range(0, count, chunk), count])
-            drawn = (self._draw(size, self._check_rng) for size in sizes)
+            drawn = self._draw(count, self._check_rng)
             return np.concatenate([(neuron(x) - y) ** 2 for x, y in drawn])
 
         reach = self._label_bound + self._problem.label.noise + neuron.series.ceiling
         return check_loss(fresh_losses, reach**2, epsilon)
 
-    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        registers = draw_registers(self.setting.marginals, count, rng)
-        noise = self._problem.label.noise * rng.uniform(-1, 1, count)
-        return self.setting.points(registers), self._target(registers) + noise
+    def _draw(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
+        """Examples in chunks, which bounds the memory that the steps in between take."""
+        for size in np.diff([*range(0, count, _CHUNK_VALUES // self.setting.dimension), count]):
+            registers = draw_registers(self.setting.marginals, size, rng)
+            noise = self._problem.label.noise * rng.uniform(-1, 1, size)
+            yield self.setting.points(registers), self._target(registers) + noise
 
     def _split(self, readout: Readout, shots: int) -> list[Part]:
         # Whoever sets phase_bits wants the arithmetic circuit, wherever it can serve as it is.

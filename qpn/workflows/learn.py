@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from qpn import limits
 from qpn.backends.base import Spending
 from qpn.backends.emulator.mixture import SAMPLING_ERROR
 from qpn.backends.registry import BackendLike
-from qpn.errors import InputError
+from qpn.errors import InputError, TooLargeError
 from qpn.files.problem import PROBLEM_FILE, PYTHON_OBJECT, load, problem_files
 from qpn.files.text import FilePath, read_text
 from qpn.learners.access import Learned
@@ -70,6 +71,11 @@ def learn(
         raise InputError("problem must be a qpn.Problem. To read a file, pass qpn.load(path).")
     problem = problem.sized_for(arguments.epsilon)
     method = choose_method(problem, method, options)
+    if problem.target.dimension > limits.LEARNABLE_DIMENSION:
+        raise TooLargeError(
+            f"target.weights: at most {limits.LEARNABLE_DIMENSION:,} weights can be learned. Use "
+            "fewer, or only count this problem's resources."
+        )
     asked: dict[str, Any] = {
         "method": method,
         "epsilon": arguments.epsilon,

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from qpn import limits
 from qpn.analysis.peaks import Peaks
-from qpn.analysis.table_checks import folding_loss, least_period, refine_period, unaliased
+from qpn.analysis.table_checks import best_fold, least_period
 from qpn.backends.base import Spending
 from qpn.backends.registry import BackendLike
 from qpn.errors import InputError, TooLargeError
@@ -29,7 +28,6 @@ from qpn.workflows.result import Result, run_fields
 _VALUES_FILE = "values.txt"
 _FEWEST_VALUES = 8
 _USUAL_SHAPE = 4.0
-_MULTIPLES = (1 / 3, 1 / 2, 1, 2, 3, 4)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,8 +120,11 @@ def _find(run: Run, table: list[Value], inputs: dict[str, Any], epsilon: float) 
 
     exact = _exact_period(oracle, labels) if 2 * len(rank) <= len(table) else _Finding()
     real = _Finding()
-    # A long exact period may be a chance multiple of a real one, as 2,337 is of 23.37.
-    if values.any() and (exact.period or math.inf) > 4 * math.sqrt(len(table)):
+    # A long exact period may be a chance multiple of a real one, as 2,337 is of 23.37. Whole
+    # numbers that are distinct within a period, as in Shor's problem, leave no such doubt.
+    is_short = exact.period is not None and exact.period <= 4 * math.sqrt(len(table))
+    is_arithmetic = exact.period == len(rank) and all(value % 1 == 0 for value in rank)
+    if values.any() and not (is_short or is_arithmetic):
         real = _real_period(oracle, values, epsilon, run.learner_rng())
 
     found, notes = exact if exact.period else real, []
@@ -168,18 +169,8 @@ def _real_period(
     width = float(Peaks.of(oracle.setting.marginals).widths[0])
     for fit in real_frequencies(oracle.with_amplitude_label(), rng):
         centre = max(abs(float(fit.centre[0])), 1.0)
-        findings: list[_Finding] = []
-        reach = min(width, 4 * float(fit.errors[0])) / centre
-        for candidate in (multiple * size / centre for multiple in _MULTIPLES):
-            if 2 <= candidate <= len(values) / 2:
-                period = unaliased(values, refine_period(values, candidate, reach * candidate))
-                findings.append(_Finding(period, size / centre, folding_loss(values, period)))
-        if findings:
-            # Every multiple of the period folds the table too, so take the shortest that does.
-            least = min(finding.loss for finding in findings)
-            good = min(2 * least + epsilon / 10, epsilon) if least <= epsilon else 1.5 * least
-            folding = [finding for finding in findings if finding.loss <= good]
-            best = min(folding, key=lambda finding: finding.period or 0)
+        if found := best_fold(values, size / centre, min(0.25, width / 2 / centre), epsilon):
+            best = _Finding(found.period, size / centre, found.loss)
         if best.loss <= epsilon:
             break
     return best
@@ -192,9 +183,9 @@ def _checked(values: Sequence[Value] | Floats) -> list[Value]:
             f"the table has {len(values):,} values. Give from {_FEWEST_VALUES} to "
             f"{1 << limits.TABLE_BITS:,}."
         )
-    table = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    table = [value.item() if isinstance(value, np.generic) else value for value in values]
     for x, value in enumerate(table):
-        if not (isinstance(value, Real | np.bool_) and abs(value) < 1e300):
+        if not (isinstance(value, int | float) and abs(value) < 1e300):
             raise InputError(f"f({x}) is {value!r}. Give finite numbers.")
     return [value if type(value) is int else float(value) for value in table]
 

@@ -139,3 +139,8 @@ def test_a_function_that_is_no_neuron_reports_its_true_residual():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(qpn.InputError, match=message):
         qpn.learn(**arguments)
+
+
+def test_more_weights_than_the_fit_can_hold_are_refused():
+    with pytest.raises(qpn.TooLargeError, match=r"target\.weights"):
+        qpn.learn(problem([0.5] * 8193), backend="emulator", copies=10)

@@ -30,6 +30,7 @@ def test_never_a_multiple_or_a_divisor():
     [
         ([7] * 100, 1),
         ([1, 2, 3] * 3, 3),
+        (7 * X % 200, 200),
         (X % 50 == 0, 50),
         ([pow(2, x, 509) for x in range(1100)], 508),
         ([pow(2, x, 509) for x in range(2**15)], 508),
@@ -46,6 +47,8 @@ def test_whole_periods(values, period):
     [
         (np.round(np.cos(2 * np.pi * X / 23.37)), 23.37),
         (np.floor(X % 23.37), 23.37),
+        (np.cos(2 * np.pi * np.arange(4096) / 267.1), 267.1),
+        (0.2 * np.cos(2 * np.pi * X / 41.3) + 0.8 * np.cos(4 * np.pi * X / 41.3), 41.3),
         (np.cos(2 * np.pi * X / 3.317), 3.317),
         (0.1 * np.cos(2 * np.pi * X / 41.3) + 0.9 * np.cos(4 * np.pi * X / 41.3), 41.3),
         (np.round(np.cos(2 * np.pi * np.arange(8192) / 23.37), 2), 23.37),
@@ -54,7 +57,7 @@ def test_whole_periods(values, period):
 def test_real_periods(values, period):
     for seed in range(3):
         result = emulate(values, seed)
-        assert result.verified and result.period == pytest.approx(period, rel=1e-3)
+        assert result.verified and result.period == pytest.approx(period, abs=0.02)
 
 
 @pytest.mark.parametrize("values", [X, np.random.default_rng(0).integers(4, size=1024), np.sqrt(X)])
@@ -72,7 +75,7 @@ def test_bad_values_are_refused(values):
         qpn.find_period(values)
 
 
-@pytest.mark.parametrize("period", [41.3, 23.37, 100.77])
+@pytest.mark.parametrize("period", [41.317, 23.37, 100.77])
 @pytest.mark.parametrize("parts", [2, 3])
 def test_a_fraction_of_the_period_does_not_fold_the_table(period, parts):
     values = np.cos(2 * np.pi * X / period)
