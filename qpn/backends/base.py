@@ -49,7 +49,7 @@ class Spending:
     max_seconds: float | None = None
     """A cap on device seconds over the whole run, across resumes."""
     confirm: Callable[[str], bool] | None = None
-    """Without a cap, this is shown each batch's plan and must approve it."""
+    """Is shown each batch's plan, and must return True for it to be sent."""
     dry_run: bool = False
     detach: bool = False
 

@@ -5,7 +5,14 @@ from typing import Any
 
 from qpn.backends.base import Spending
 from qpn.backends.device.forecast import Forecast
-from qpn.backends.spending import SpendingRefused, announce, ask, resume_command, stop_if_dry_run
+from qpn.backends.spending import (
+    SpendingRefused,
+    WithoutCap,
+    announce,
+    ask,
+    resume_command,
+    stop_if_dry_run,
+)
 
 _SLACK_SECONDS = 10
 _LONGEST_JOB_SECONDS = 3 * 3600
@@ -61,7 +68,7 @@ def approve(
     stop_if_dry_run(plan + (f"\nIt would be refused, as {refusal}" if refusal else ""), spending)
     if refusal:
         raise SpendingRefused(f"{refusal} Nothing was sent for this plan:\n{plan}")
-    if cap is None:
+    if cap is None or not isinstance(spending.confirm, WithoutCap | None):
         ask(
             plan, spending, "Give a cap with --max-seconds. In Python, pass max_seconds or confirm."
         )

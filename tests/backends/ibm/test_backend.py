@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import qiskit_ibm_runtime as runtime
+from ibm_cloud_sdk_core import IAMTokenManager
 from qiskit import QuantumCircuit
 from support.experiments import Fixed, batch, coins, ghz, number, numbers
 from support.ibm_mock import INSTANCE, PAGE, TOKEN
@@ -15,7 +16,7 @@ from qpn.backends.device.placement import Device, Placed
 from qpn.backends.ibm import packing, tracking
 from qpn.backends.ibm.journal import Journal, device_seconds
 from qpn.backends.registry import open_backend
-from qpn.backends.spending import SpendingRefused
+from qpn.backends.spending import SpendingRefused, WithoutCap
 from qpn.errors import BackendError, InputError, RunPaused, TooLargeError
 
 PLAIN = {"backend": "ibm_small", "twirling": False, "dynamical_decoupling": False}
@@ -100,7 +101,7 @@ def test_a_job_holds_its_whole_limit_until_it_is_billed(service, monkeypatch):
     check(max_seconds=10)
     with pytest.raises(SpendingRefused, match="cap"):
         run(index=1, max_seconds=10)
-    monkeypatch.setattr(tracking, "_BILLING_SECONDS", 60)
+    monkeypatch.setattr(tracking, "_SETTLING_SECONDS", 60)
     asked = []
 
     def bill_at_the_third_asking(method, path):
@@ -255,3 +256,80 @@ def test_jobs_for_other_requests_are_not_used(service):
     with pytest.raises(InputError, match="not those that the learner now asks for"):
         run(TWO_JOBS)
     assert len(service.jobs) == 1
+
+
+@pytest.mark.parametrize("answer", ["no", 1, None])
+def test_only_true_approves_a_plan(service, answer):
+    with pytest.raises(SpendingRefused, match="must return True"):
+        run(max_seconds=None, confirm=lambda plan: answer)
+    assert not service.jobs
+
+
+@pytest.mark.parametrize(
+    "cap", [{}, {"max_seconds": None, "backend": PLAIN | {"max_seconds": 100}}]
+)
+def test_a_cap_does_not_overrule_a_callers_no(service, cap):
+    with pytest.raises(SpendingRefused, match="declined"):
+        run(confirm=lambda plan: False, **cap)
+    assert not service.jobs
+    check(confirm=WithoutCap(lambda plan: False), **cap)
+
+
+def test_a_token_that_is_revoked_during_a_run_is_not_shown(service, monkeypatch, recwarn):
+    backend = open_backend(PLAIN, Spending(100))
+    monkeypatch.setattr(IAMTokenManager, "get_token", IAMTokenManager.request_token)
+    refusal = 400, {"errorMessage": f"No such key: {TOKEN}"}
+    service.intercept = lambda method, path: refusal if path.endswith("token") else None
+    backend.run(batch(*ONE_JOB, folder=Path()))
+    assert TOKEN not in "".join(str(warning.message) for warning in recwarn)
+
+
+def test_a_waiting_job_is_not_taken_for_other_readouts_with_the_same_shots(service):
+    service.polls, backend = 10**6, open_backend(PLAIN, Spending(100, detach=True))
+    with pytest.raises(RunPaused):
+        backend.run(batch(*ONE_JOB, folder=Path(), readouts=({"dither": 0.25},)))
+    service.polls = 0
+    with pytest.raises(InputError, match="not those that the learner now asks for"):
+        backend.run(batch(*ONE_JOB, folder=Path(), readouts=({"dither": 0.5},)))
+    assert len(backend.run(batch(*ONE_JOB, folder=Path(), readouts=({"dither": 0.25},)))) == 2
+
+
+def test_a_job_with_no_answer_is_awaited_while_the_listing_lags(service, monkeypatch):
+    service.lost_replies, service.lost_status, service.hidden = 1, 408, True
+    with pytest.raises(BackendError, match="Nothing is lost"):
+        run(max_seconds=14)
+    monkeypatch.setattr(tracking, "_SETTLING_SECONDS", 60)
+    listings = []
+
+    def list_at_the_fourth_asking(method, path):
+        listings.extend([path] * ((method, path) == ("GET", "/jobs")))
+        service.hidden = len(listings) < 4
+
+    service.intercept = list_at_the_fourth_asking
+    check(max_seconds=14)
+    assert len(service.jobs) == 1
+
+
+def test_a_finished_run_holds_its_charge_and_not_its_limit(service, monkeypatch):
+    monkeypatch.setattr(tracking, "_SETTLING_SECONDS", 60)
+    service.billing, asked = "pending", []
+
+    def bill_at_the_third_asking(method, path):
+        asked.extend([path] * path.endswith("metrics"))
+        service.billing = "complete" if len(asked) >= 3 else "pending"
+
+    service.intercept = bill_at_the_third_asking
+    check()
+    assert device_seconds(".") == 3
+
+
+def test_a_job_with_the_wrong_shots_costs_no_other(service):
+    service.polls = 10**6
+    with pytest.raises(RunPaused):
+        run(TWO_JOBS, detach=True)
+    first, second = service.jobs.values()
+    first.request, service.polls = second.request | {"tags": first.request["tags"]}, 0
+    for _ in range(2):
+        with pytest.raises(BackendError, match=r"(?s)job000 did not return.*qpn resume"):
+            run(TWO_JOBS)
+    assert (len(service.jobs), len(list(Path("jobs").glob("*.npz")))) == (2, 1)
