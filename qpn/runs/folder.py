@@ -1,21 +1,39 @@
 """The files of a run folder. docs/runs.md describes the format."""
 
+import hashlib
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from qpn.backends.shots import load_shots, save_shots
 from qpn.errors import InputError
 from qpn.files.text import read_text
 from qpn.model.arrays import Booleans
+from qpn.model.schema import Positive
 from qpn.storage import write_text
 
 FORMAT_VERSION = 1
 _PACKAGES = ("qpn", "qiskit", "qiskit-aer", "numpy", "scipy")
+
+
+class _Manifest(BaseModel):
+    """What a resume relies on. Later versions may add keys."""
+
+    model_config = ConfigDict(strict=True)
+    format_version: int
+    kind: str
+    seed: Annotated[int, Field(ge=0)]
+    options: dict[str, Any]
+    backend: str | dict[str, Any]
+    backend_name: str
+    emulated: bool
+    max_seconds: Positive | None
 
 
 @dataclass(frozen=True)
@@ -33,11 +51,17 @@ class RunFolder:
         if not (self.path / "run.json").is_file():
             raise InputError(f"{self.path} holds no run.json. Give the folder that a run wrote.")
         manifest = self._read_json("run.json")
-        if manifest.get("format_version") != FORMAT_VERSION:
+        if isinstance(found := manifest.get("format_version"), int) and found != FORMAT_VERSION:
             raise InputError(
-                f"{self.path} has format version {manifest.get('format_version')}, and this qpn "
-                f"reads version {FORMAT_VERSION}. Upgrade qpn."
+                f"{self.path} has format version {found}, and this qpn reads version "
+                f"{FORMAT_VERSION}. Upgrade qpn."
             )
+        try:
+            _Manifest.model_validate(manifest)
+        except ValidationError as error:
+            raise self._damaged("run.json", f" at {error.errors()[0]['loc'][0]}") from None
+        if manifest.get("digest") not in (None, _digest(manifest)):
+            raise self._damaged("run.json", " or edited, in its kind or options")
         return manifest
 
     @property
@@ -51,12 +75,15 @@ class RunFolder:
 
     def readouts(self, batch: int) -> list[dict[str, Any]]:
         """What a batch that has come back measured. Each entry covers its next `circuits`."""
-        return self._read_json(f"shots/batch-{batch:04d}.json")["readouts"]
+        name = f"shots/batch-{batch:04d}.json"
+        if not isinstance(readouts := self._read_json(name).get("readouts"), list):
+            raise self._damaged(name)
+        return readouts
 
     def save_manifest(self, **entries: Any) -> None:
         versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
-        manifest = {"format_version": FORMAT_VERSION, **entries, "versions": versions}
-        write_text(self.path / "run.json", json.dumps(manifest, indent=2) + "\n")
+        manifest = {"format_version": FORMAT_VERSION, **entries, "digest": _digest(entries)}
+        self._write_json("run.json", manifest | {"versions": versions})
 
     def save_shots(self, batch: int, outcomes: list[Booleans], readouts: Sequence[Any]) -> None:
         path = self._shots_path(batch)
@@ -66,13 +93,12 @@ class RunFolder:
 
     def save_cap(self, max_seconds: float) -> None:
         """Replace the cap on device time, for this resume and all later ones."""
-        manifest = self.manifest | {"max_seconds": max_seconds}
-        write_text(self.path / "run.json", json.dumps(manifest, indent=2) + "\n")
+        self._write_json("run.json", self.manifest | {"max_seconds": max_seconds})
 
     def save_result(self, result: dict[str, Any]) -> None:
         """Mark the run as finished. A result that is already there stays as it is."""
         if not (self.path / "result.json").exists():
-            write_text(self.path / "result.json", json.dumps(result, indent=2) + "\n")
+            self._write_json("result.json", result)
 
     def _shots_path(self, batch: int) -> Path:
         return self.path / "shots" / f"batch-{batch:04d}.npz"
@@ -81,4 +107,16 @@ class RunFolder:
         try:
             return dict(json.loads(read_text(self.path / name)))
         except (TypeError, ValueError):
-            raise InputError(f"{self.path / name} is damaged. Restore it from a copy.") from None
+            raise self._damaged(name) from None
+
+    def _write_json(self, name: str, content: Mapping[str, Any]) -> None:
+        write_text(self.path / name, json.dumps(content, indent=2) + "\n")
+
+    def _damaged(self, name: str, where: str = "") -> InputError:
+        return InputError(f"{self.path / name} is damaged{where}. Restore it from a copy.")
+
+
+def _digest(manifest: Mapping[str, Any]) -> str:
+    """The options were checked when the run began, and a resume passes them on as they are."""
+    text = json.dumps([manifest["kind"], manifest["options"]], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

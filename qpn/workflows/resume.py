@@ -41,7 +41,7 @@ def resume(
         folder: The folder that the run wrote.
         backend: Needed only if the run began on a Qiskit object. It must be the same backend.
         max_seconds: A new cap on the whole run's device time. Without it, the old cap holds.
-        confirm: If the run has no cap, this is shown each plan and must approve it.
+        confirm: Is shown the plan of each batch for a device, and must return True.
         dry_run: Stop with `RunPaused` at the first batch that is missing, and send nothing.
         detach: Stop with `RunPaused` where the run would wait for a device.
         progress: Show progress always, never, or (None) once the work proves long.
@@ -49,7 +49,7 @@ def resume(
     """
     saved = RunFolder(Path(folder))
     manifest = saved.manifest
-    if manifest.get("kind") not in _CONTINUATIONS:
+    if manifest["kind"] not in _CONTINUATIONS:
         raise InputError(f"{folder} holds an unknown kind of run. Upgrade qpn.")
     cap = Arguments(max_seconds=max_seconds).max_seconds or manifest["max_seconds"]
     spending = Spending(cap, confirm, dry_run, detach)

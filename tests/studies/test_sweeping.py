@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,3 +121,11 @@ def test_one_cap_holds_over_all_tasks_and_reruns(tmp_path, monkeypatch):
                 assert sum(job.seconds for job in service.jobs.values()) <= cap
     finally:
         service.close()
+
+
+def test_a_file_of_format_1_is_continued_and_not_run_again(tmp_path, in_this_process):
+    folder = shutil.copytree(Path(__file__).parents[1] / "data" / "sweep-v1", tmp_path / "sweep")
+    stored = (folder / "study.csv").read_text()
+    rows = qpn.sweep(folder / "study.toml")
+    assert [(row["verified"], row["seed"]) for row in rows] == [(True, 0), (True, 1)] * 2
+    assert (in_this_process, (folder / "study.csv").read_text()) == ([], stored)

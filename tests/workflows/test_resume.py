@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from qiskit_aer import AerSimulator
@@ -6,6 +8,7 @@ from qiskit_aer import AerSimulator
 import qpn
 from qpn.errors import InputError, RunPaused
 
+STORED = Path(__file__).parents[1] / "data"
 PROBLEM = qpn.Problem(
     target={"weights": [0.731, -0.412], "beta": [1.0]},
     inputs={"distribution": "uniform", "bits": 4, "step": 0.25},
@@ -59,6 +62,35 @@ def test_a_run_on_an_object_needs_that_object_again(tmp_path):
 def test_a_folder_that_is_not_a_run(tmp_path):
     with pytest.raises(InputError, match=r"no run\.json"):
         qpn.resume(tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 1, "kind": "other"}))
+    manifest = json.loads((STORED / "run-v1-period" / "run.json").read_text())
+    (tmp_path / "run.json").write_text(json.dumps(manifest | {"kind": "other"}))
     with pytest.raises(InputError, match="unknown kind"):
         qpn.resume(tmp_path)
+
+
+def test_a_formulas_folder_of_format_1_opens(tmp_path):
+    folder = qpn.RunFolder(shutil.copytree(STORED / "run-v1-dnf", tmp_path / "run"))
+    result = qpn.resume(folder.path)
+    assert (result.verified, result.formula, result.copies) == (True, "x3 | (x1 & ~x2)", 128)
+    assert result.to_dict()["spectrum"]["squares"] == folder.result["spectrum"]["squares"]
+    (folder.path / "probabilities.txt").write_text("0.5")
+    with pytest.raises(InputError, match="batch 0"):
+        qpn.resume(folder.path)
+
+
+def test_an_edited_manifest_is_refused_by_name(tmp_path):
+    folder = shutil.copytree(STORED / "run-v1-dnf", tmp_path / "run")
+    whole = json.loads((folder / "run.json").read_text())
+    needed = sorted(whole.keys() - {"digest", "versions"})
+    edits = [({k: v for k, v in whole.items() if k != key}, key) for key in needed]
+    edits += [(whole | {key: [whole[key]]}, key) for key in needed]
+    edits += [(whole | {"options": whole["options"] | {"epsilon": "x"}}, "options")]
+    edits += [(whole | {"kind": "neuron"}, "kind"), (whole | {"max_seconds": 0}, "max_seconds")]
+    for manifest, key in edits:
+        (folder / "run.json").write_text(json.dumps(manifest))
+        with pytest.raises(InputError, match=f"damaged.*{key}"):
+            qpn.resume(folder)
+    (folder / "run.json").write_text(json.dumps(whole))
+    (folder / "shots" / "batch-0000.json").write_text("{}")
+    with pytest.raises(InputError, match=r"batch-0000\.json is damaged"):
+        qpn.resume(folder)

@@ -1,8 +1,12 @@
 """A formula learned through the mock of IBM's service."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 import qpn
+from qpn.backends.ibm.journal import device_seconds
 
 
 def test_a_detached_run_is_resumed_with_no_second_job(service):
@@ -15,3 +19,11 @@ def test_a_detached_run_is_resumed_with_no_second_job(service):
     assert result.verified and result.formula == "x3 | (x1 & ~x2)"
     assert result.sampled_variables == (1, 2, 3)
     assert len(service.jobs) == 1 and service.shots == result.copies == 128
+
+
+def test_a_journal_of_format_1_gives_its_shots_and_its_charge(service):
+    """The stored run stopped just after its one job's shots arrived."""
+    shutil.copytree(Path(__file__).parents[2] / "data" / "run-v1-device", "run")
+    result = qpn.resume("run")
+    assert (result.verified, result.formula, result.copies) == (True, "x3 | (x1 & ~x2)", 128)
+    assert (service.jobs, device_seconds("run")) == ({}, 3)
