@@ -12,7 +12,7 @@ from qpn.errors import InputError
 from qpn.storage import atomic_writer, write_text
 
 _MANY_GATES = 50_000
-_DRAWINGS = ("svg", "png")
+_DRAWINGS = ("svg", "png", "pdf")
 _FORMATS = ("qpy", "qasm", *_DRAWINGS)
 # From stdgates.inc, which every reader of OpenQASM 3 knows, phases included.
 _QASM_GATES = [
@@ -26,7 +26,9 @@ def _format(path: str | PathLike[str]) -> str:
     """The format that a file's ending names."""
     ending = Path(path).suffix.lower().lstrip(".")
     if ending not in _FORMATS:
-        raise InputError(f"{path}: end the name of a circuit's file in .qpy, .qasm, .svg or .png.")
+        raise InputError(
+            f"{path}: end the name of a circuit's file in .qpy, .qasm, .svg, .png or .pdf."
+        )
     return ending
 
 
@@ -40,8 +42,8 @@ def export_circuit(
 ) -> None:
     """Write `circuit` atomically, in the format that the file's ending names.
 
-    A `.qpy` or `.qasm` file loads back as the same operator, global phase included. A `.svg` or
-    `.png` drawing shows the circuit's blocks, opened `decompose` levels deep.
+    A `.qpy` or `.qasm` file loads back as the same operator, global phase included. A `.svg`,
+    `.png` or `.pdf` drawing shows the circuit's blocks, opened `decompose` levels deep.
     """
     ending = _format(path)
     if ending == "qasm":

@@ -1,5 +1,7 @@
 """The look that all figures share, and the one way to save one."""
 
+import logging
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from qpn.storage import atomic_writer
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#777777"
 FORMATS = ("png", "svg", "pdf")
+_NO_GLYPH = "the font lacks some characters. Set font.family in a matplotlibrc file."
 
 
 def axes(ax: Axes | None = None) -> Axes:
@@ -42,8 +45,13 @@ def save_figure(figure: Figure, path: FilePath) -> None:
     ending = Path(path).suffix.lower().lstrip(".")
     if ending not in FORMATS:
         raise InputError(f"{path}: end the name of a figure in .png, .svg or .pdf.")
-    with atomic_writer(Path(path)) as stream:
+    with atomic_writer(Path(path)) as stream, warnings.catch_warnings(record=True) as caught:
         figure.savefig(stream, format=ending, dpi=150, bbox_inches="tight")
+    # Matplotlib warns for each character that its font lacks.
+    for message in dict.fromkeys(
+        _NO_GLYPH if str(each.message).startswith("Glyph") else str(each.message) for each in caught
+    ):
+        logging.getLogger("qpn").warning("%s: %s", path, message)
 
 
 def _tidy(ax: Axes) -> Axes:

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from qpn.analysis.dnf.spectrum import ekm_log_copies, varying
 from qpn.circuits.cost import Cost
 from qpn.circuits.dnf.build import dnf_circuit
-from qpn.errors import InputError
 from qpn.model.formula import DEFAULT_ERROR_RATE, Formula
 from qpn.model.product import as_probabilities
+from qpn.resources.theorems import check_epsilon
 
 FAILURE = 0.05
 _LARGEST_EXPONENT = 308
@@ -77,8 +77,7 @@ def dnf_resources(
     formula: Formula, *, probabilities: ArrayLike | None = None, epsilon: float = DEFAULT_ERROR_RATE
 ) -> DnfResources:
     """The cost of one Fourier sample, and the theorem's number of copies."""
-    if not 0 < epsilon <= 1:
-        raise InputError(f"epsilon: is {epsilon}. Give an error rate above 0 and at most 1.")
+    check_epsilon(epsilon)
     chances = as_probabilities(probabilities, formula.variables)
     # A constant variable only simplifies the formula, so the theorem applies to the others.
     c = 2 * float(np.min(np.minimum(chances, 1 - chances)[varying(chances)], initial=0.5))

@@ -14,6 +14,7 @@ from qpn.resources import tables
 from qpn.resources.circuits import KINDS, circuit_cost
 from qpn.resources.methods import MethodCost, method_costs
 from qpn.resources.paper import PaperResources, paper_resources
+from qpn.resources.theorems import check_epsilon
 
 _ORACLES = {TableState: "table", SeriesState: "series", ArithmeticState: "arithmetic"}
 
@@ -66,8 +67,7 @@ def estimate_resources(
     problem, style = problem or example_problem(), style or Style()
     if not isinstance(problem, Problem):
         raise InputError(f"give a Problem, as qpn.load returns, not a {type(problem).__name__}.")
-    if not 1e-5 <= epsilon <= 1:
-        raise InputError(f"epsilon: must be from 1e-5 to 1, but is {epsilon}.")
+    check_epsilon(epsilon)
     problem = problem.sized_for(epsilon)
     setting, state = problem.setting, example_state(problem)
     circuits = {kind: circuit_cost(state, kind, style) for kind in KINDS}

@@ -14,14 +14,15 @@ from qpn.model.schema import Count, KeyFault, Numbers, Positive, Section
 # Keeps the weights independent of a learner that is given the same seed.
 _WEIGHT_STREAM = 0x77656967
 _DRAWS = 1000
+_Length = Annotated[Positive, Field(le=1e100)]
 
 
 class WeightLaw(Section):
     """How weights are drawn. See `random_neuron`."""
 
     dimension: Annotated[Count, Field(ge=1, le=limits.DIMENSION)]
-    norm: Positive | None = None
-    sigma_norm: Positive | None = None
+    norm: _Length | None = None
+    sigma_norm: _Length | None = None
     weight_range: Numbers | None = None
 
     @model_validator(mode="after")

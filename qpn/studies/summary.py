@@ -92,6 +92,8 @@ def curves(
     names = [*setting_names(rows[0]), "method_used"]
     x, y = column(x, names), column(y, (*FLAGS, *MEASURES))
     statistic = choose(statistic, STATISTICS, "statistic")
+    if below is not None and not math.isfinite(below):
+        raise InputError(f"below: is {below}. Give a finite number.")
     usable = [row for row in rows if not row["error"] and None not in (row[x], row.get(y))]
     keys = _splitting(usable, x, [column(name, names) for name in by], names)
     groups: dict[tuple[Cell, ...], dict[Cell, list[Row]]] = {}

@@ -61,7 +61,7 @@ def sweep(
         results = None if out is None else stack.enter_context(open_results(Path(out), columns))
         rows = {} if results is None else results.rows
         waiting = [task for task in tasks if task.name not in rows or rows[task.name]["error"]]
-        report(f"{len(tasks):,} tasks, of which {len(waiting):,} are still to run")
+        report(f"Tasks still to run: {len(waiting):,} of {len(tasks):,}")
 
         on_device = [task for task in waiting if task.trial.spends_device_time]
         simulated = [task for task in waiting if not task.trial.spends_device_time]
@@ -72,7 +72,7 @@ def sweep(
             stages.append((simulated, run_locally(_run_simulated, simulated, arguments.workers)))
         if on_device and (results is None or arguments.max_seconds is None):
             raise InputError(
-                f"{len(on_device):,} tasks would spend device time, so nothing was run. Give one "
+                f"{len(on_device):,} task(s) would spend device time, so nothing was run. Give one "
                 "cap for the whole sweep with --max-seconds (in Python: max_seconds and out)."
             )
         if on_device and results and arguments.max_seconds:

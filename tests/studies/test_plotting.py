@@ -3,6 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import qpn
+from qpn.plots.style import save_plot
 from qpn.studies.results import AFTER_SETTINGS
 from qpn.studies.summary import curves
 
@@ -80,3 +81,14 @@ def test_text_stays_text():
 def test_bad_choices_are_refused(options, message):
     with pytest.raises(qpn.InputError, match=message):
         draw([row()], **options)
+
+
+def test_a_threshold_must_be_a_number():
+    with pytest.raises(qpn.InputError, match="below"):
+        draw([row(loss=0.1)], "dimension", "loss", below=float("nan"))
+
+
+def test_characters_that_the_font_lacks_get_one_message(tmp_path, caplog):
+    title = "\N{CJK UNIFIED IDEOGRAPH-4E2D}\N{CJK UNIFIED IDEOGRAPH-6587}"
+    save_plot(lambda ax: qpn.plot_sweep([row()], title=title, ax=ax), tmp_path / "figure.png")
+    assert caplog.text.count("the font lacks") == 1
