@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -35,7 +35,8 @@ def report(message: str) -> None:
     """Print one line of progress, if progress is being shown."""
     speak_from = _speak_from.get()
     if speak_from is not None and time.monotonic() >= speak_from:
-        print(message, file=sys.stderr, flush=True)
+        with suppress(OSError):  # A closed pipe or a full log is no reason to lose a run.
+            print(message, file=sys.stderr, flush=True)
 
 
 def track(items: Sequence[T], description: str) -> Iterator[T]:

@@ -112,4 +112,5 @@ def _kind(name: str) -> type[Profile] | None:
 
 
 def _remedy(name: str) -> str:
-    return suggestion(_canonical(name), _EXAMPLES)
+    plain = _canonical(name)
+    return suggestion("aer" if "simulator" in plain else plain, _EXAMPLES)

@@ -1,50 +1,56 @@
 """The command line. Its modules import the library only inside commands, so --help is quick."""
 
-import sys
+from typing import Annotated
 
 import typer
 
 from qpn.cli import circuit, dnf, learn, period, plot, resources, resume, sweep
-from qpn.errors import InputError, QpnError
-
-_INTERRUPTED = 130
+from qpn.cli.endings import guarded, report_error
+from qpn.errors import QpnError
 
 app = typer.Typer(
-    help="Quantum learning of periodic neurons and DNF formulas, as real Qiskit circuits.",
-    epilog="Exit status: 0 verified, 1 ran but not verified, 2 bad input.",
+    help="Quantum learning of periodic neurons and DNF formulas, as real Qiskit circuits.\n\n"
+    "Start with 'qpn learn', which learns a built-in problem on Aer.",
+    epilog="Exit status: 0 done or verified, 1 not verified or a backend failed, 2 bad input.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(learn.learn)
-app.command()(period.period)
-app.command()(circuit.circuit)
-app.command()(resources.resources)
-app.command()(dnf.dnf)
-app.command()(sweep.sweep)
-app.command()(plot.plot)
-app.command()(resume.resume)
+for command in (
+    learn.learn,
+    period.period,
+    dnf.dnf,
+    resume.resume,
+    circuit.circuit,
+    resources.resources,
+    sweep.sweep,
+    plot.plot,
+):
+    app.command()(guarded(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"qpn {version('qpn')} (Qiskit {version('qiskit')}, Aer {version('qiskit-aer')})")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
-    """Run a command, and turn each expected failure into a message and an exit status."""
+    """Run a command."""
     try:
         app(prog_name="qpn")
     except QpnError as error:
-        _stop(f"error: {error}" if error.exit_status else str(error), error.exit_status)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        remedy = "Check the path, its permissions and the free space on the disk."
-        _stop(f"error: {place}{error.strerror or error}. {remedy}", InputError.exit_status)
-    except MemoryError:
-        _stop(
-            "error: out of memory. Use a smaller problem or fewer copies.", InputError.exit_status
-        )
-    except KeyboardInterrupt:
-        _stop("Interrupted.", _INTERRUPTED)
-
-
-def _stop(message: str, status: int) -> None:
-    print(message, file=sys.stderr)
-    sys.exit(status)
+        report_error(error)

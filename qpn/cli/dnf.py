@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from qpn.cli import options
+from qpn.errors import InputError
 
 ProbabilitiesOption = Annotated[
     str | None,
@@ -46,6 +47,8 @@ def dnf(
     detach: options.DetachOption = False,
 ) -> None:
     """Learn a DNF formula under a product distribution, by biased Fourier sampling."""
+    if file.suffix.lower() == ".toml":
+        raise InputError(f"{file}: a formula is no TOML file. Learn a neuron with qpn learn.")
     from qpn.files.formula import load_dnf, read_probabilities
     from qpn.workflows.dnf import learn_dnf
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from qpn.cli import options
+from qpn.errors import InputError
 
 _METHODS = (
     "hallgren, qsq, joint, gradient or lattice. By default hallgren for a register label, and "
@@ -20,10 +21,17 @@ def learn(
     method: Annotated[str | None, typer.Option(help=_METHODS)] = None,
     backend: options.BackendOption = "aer",
     epsilon: Annotated[float, typer.Option(help="The mean squared error to verify.")] = 0.01,
-    copies: Annotated[int | None, typer.Option(help="A budget that is never exceeded.")] = None,
+    copies: Annotated[
+        int | None,
+        typer.Option(help="The most example states to use, or examples for a classical method."),
+    ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="An option of the method."),
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="An option of the method, such as tolerance=0.01 for qsq. Repeatable.",
+        ),
     ] = None,
     seed: options.SeedOption = None,
     out: options.OutOption = None,
@@ -34,8 +42,11 @@ def learn(
     detach: options.DetachOption = False,
 ) -> None:
     """Learn a periodic neuron from quantum example states."""
+    from qpn.files.formula import is_formula_file
     from qpn.files.problem import load
 
+    if problem is not None and is_formula_file(problem):
+        raise InputError(f"{problem}: its ending marks a formula. Learn it with qpn dnf.")
     loaded = None if problem is None else load(problem)
     from qpn.workflows import learn as workflow
 

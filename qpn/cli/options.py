@@ -13,12 +13,18 @@ _DEVICE = "On a device"
 BackendOption = Annotated[
     str,
     typer.Option(
-        help="aer, emulator, a snapshot (fake_boston), a device (ibm_boston) or a profile."
+        help="aer, emulator, a snapshot (fake_boston), a device (ibm_boston) or a TOML profile."
     ),
 ]
-SeedOption = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
+SeedOption = Annotated[
+    int | None,
+    typer.Option(
+        help="On a simulator, the same seed gives the same result.", show_default="random"
+    ),
+]
 OutOption = Annotated[
-    Path | None, typer.Option(help="A new folder for the problem, shots, result and figures.")
+    Path | None,
+    typer.Option("--out", "-o", help="A new folder for the problem, shots, result and figures."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]

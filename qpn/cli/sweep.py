@@ -36,6 +36,8 @@ def sweep(
     """
     from qpn.studies import sweeping
 
+    if not study.name:
+        raise typer.BadParameter("give the name of a file.", param_hint="STUDY")
     out = out or sweeping.default_results(study)
     rows = sweeping.sweep(
         study,

@@ -18,6 +18,7 @@ _MOST_CELLS = 2 << limits.TABLE_BITS
 _ERROR_CODE = r"(N/A|NV|NAME\?|[A-Z/0]+!)"
 _COMMENT = re.compile(rf"#(?!{_ERROR_CODE}).*")
 _MEANT_AS_DATA = re.compile(rf"#{_ERROR_CODE}|^[-+.,;\s\d]*\d[-+.,;\s\d]*$")
+_MISSING = re.compile(r"n/?a|null|none|missing", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d\.\d\d\.\d{4}")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
@@ -60,18 +61,32 @@ def read_rows(path: FilePath) -> list[list[Value]]:
 def _data_lines(text: str) -> dict[int, str]:
     """By line number, from the first line that holds nothing but numbers."""
     lines: dict[int, str] = {}
-    titles = 0
+    titles: list[tuple[int, str]] = []
     for number, raw in enumerate(text.split("\n"), 1):
         line = _COMMENT.sub("", raw).strip()
         if not line.strip(",;|\t\"' "):
             continue
         if lines or _is_numeric(line) or (_MEANT_AS_DATA.search(line) and not _DATE.match(line)):
             lines[number] = line
-        elif (titles := titles + 1) > _MOST_TITLE_LINES:
+        elif len(titles) == _MOST_TITLE_LINES:
             break
+        else:
+            titles.append((number, line))
     if not lines:
-        raise InputError("no line of numbers was found at its start. Give one number a line.")
+        raise InputError(
+            "no line of numbers was found at its start. Give one number a line, and remove any "
+            "column of text."
+        )
+    if titles and _is_damaged_row(titles[-1][1], next(iter(lines.values()))):
+        return dict(titles[-1:]) | lines  # Reading it will name the cell.
     return lines
+
+
+def _is_damaged_row(line: str, following: str) -> bool:
+    """Whether the line above the first row of numbers is one too, and so no title or header."""
+    cells, width = re.split(r"[,;|\t]", line), len(re.split(r"[,;|\t]", following))
+    numbers = sum(_is_numeric(cell) or bool(_MISSING.fullmatch(cell.strip())) for cell in cells)
+    return len(cells) == width and 2 * numbers >= width
 
 
 def _is_numeric(line: str) -> bool:

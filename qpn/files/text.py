@@ -14,6 +14,8 @@ from qpn.errors import InputError, TooLargeError
 FilePath = str | PathLike[str]
 
 _TOML_HINTS = {
+    r"^```": "Remove the lines of backticks around the text.",
+    r"[\u00a0\u202f]": "The line holds a no-break space. Type its spaces again.",
     r"=\s*[-+]?\d+,\d": "Write a decimal point, not a comma.",
     r"=.*\d\s*/\s*\d": "Write the fraction as a decimal number.",
     r"[\u201c\u201d\u2018\u2019]": "Use straight quotation marks.",
@@ -44,6 +46,8 @@ def read_text(path: FilePath) -> str:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    except ValueError:
+        raise InputError(f"{str(path)!r} cannot name a file. Check the path.") from None
     if len(text) > limits.FILE_BYTES:
         raise TooLargeError(f"{path}: is past the limit of {limits.FILE_BYTES >> 20} MiB.")
     if "\0" in text:

@@ -69,8 +69,12 @@ class Inputs(Section):
                 message = "already has its parameters. Remove scale, shape and loc."
                 raise KeyFault({"distribution": message})
         elif len(self.shape) != family.numargs:
-            remedy = f"Give {family.shapes}." if family.numargs else "Remove it."
-            message = f"{family.name} takes {family.numargs} shape parameters. {remedy}"
+            message = f"{family.name} takes none. Remove it."
+            if family.numargs:
+                message = (
+                    f"needs {family.numargs} value(s). Give shape = [{family.shapes}], as "
+                    f"scipy.stats.{family.name} defines them."
+                )
             raise KeyFault({"shape": message})
         elif np.isnan(family.support(*self.shape)).any():
             raise KeyFault({"shape": f"is out of range. See scipy.stats.{family.name}."})

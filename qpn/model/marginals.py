@@ -151,7 +151,8 @@ class TabulatedMarginal(Marginal):
 
 def quantiles(distribution: Any, shares: Floats) -> Floats:
     """The inverse distribution function, which SciPy's two families of classes name apart."""
-    return distribution.ppf(shares) if hasattr(distribution, "ppf") else distribution.icdf(shares)
+    with np.errstate(all="ignore"):
+        return (distribution.ppf if hasattr(distribution, "ppf") else distribution.icdf)(shares)
 
 
 def normalised(log_weights: Floats) -> Floats:

@@ -160,10 +160,13 @@ class Problem(Section):
     def _natural_width(self) -> float | None:
         """The width of a grid that holds all but a thousandth of the distribution."""
         scale = max(self.inputs.scale, default=None)
-        if self.inputs.is_uniform:
-            return scale
-        ends = quantiles(self.inputs.density(scale), np.array([5e-4, 1 - 5e-4]))
-        return float(np.clip(2 * np.abs(ends).max(), 1e-50, 1e50))
+        width = scale
+        if not self.inputs.is_uniform:
+            ends = quantiles(self.inputs.density(scale), np.array([5e-4, 1 - 5e-4]))
+            width = 2 * float(np.abs(ends).max())
+        if width is not None and math.isnan(width):
+            raise KeyFault({"inputs.distribution": "has no quantiles. Check its shape and scale."})
+        return None if width is None else min(max(width, 1e-50), 1e50)
 
 
 def example_problem() -> Problem:

@@ -12,6 +12,11 @@ from pydantic_core import ErrorDetails
 from qpn.errors import InputError
 
 _ERRORS_SHOWN = 5
+_PLAIN_WORDS = {
+    "int_parsing": "should be a whole number",
+    "int_from_float": "should be a whole number",
+    "float_parsing": "should be a number",
+}
 
 
 class KeyFault(InputError):
@@ -113,7 +118,12 @@ def _describe(details: ErrorDetails) -> dict[str, str]:
     if details["type"] == "model_type":
         return {key: f"must be a table. Start it with the line [{key}]."}
     given = details["input"]
-    message = f"{details['msg'].removeprefix('Input ')}, but is {reprlib.repr(given)}."
+    if details["type"] == "too_short":
+        return {key: "is empty. Give one value at least."}
+    if details["type"] == "too_long":
+        return {key: f"has more than {details['ctx']['max_length']:,} values. Use fewer."}
+    wanted = _PLAIN_WORDS.get(details["type"], details["msg"].removeprefix("Input "))
+    message = f"{wanted}, but is {reprlib.repr(given)}."
     if details["type"] == "float_parsing" and "," in given:
-        message += " Write a decimal point, not a comma."
+        message += " Write a decimal point, not a comma, and a list as [0.7, 0.4]."
     return {key: message}

@@ -10,11 +10,13 @@ from pydantic import Field, field_validator, model_validator
 
 from qpn import limits
 from qpn.model.arrays import Floats
-from qpn.model.schema import Count, KeyFault, Number, Numbers, Section, choose
+from qpn.model.schema import Count, KeyFault, Number, Numbers, OneOrMany, Section, choose
 from qpn.model.series import Neuron, Series
 
 # Lets people type 0.333 three times. Such a beta is rescaled to sum to 1 exactly.
 _TYPING_SLACK = 2e-3
+# Keeps squares, and sums of them, far from overflow.
+_LARGEST_VALUE = 10**12
 _PROBE_PHASES = np.arange(4096) / 4096 + 1e-4
 
 WAVES: dict[str, Callable[[Floats], Floats]] = {
@@ -23,7 +25,8 @@ WAVES: dict[str, Callable[[Floats], Floats]] = {
     "sawtooth": lambda t: 2 * ((t + 0.5) % 1) - 1,
 }
 
-Terms = Annotated[Numbers, Field(max_length=limits.HARMONICS)]
+Term = Annotated[Number, Field(ge=-_LARGEST_VALUE, le=_LARGEST_VALUE)]
+Terms = Annotated[tuple[Term, ...], OneOrMany, Field(max_length=limits.HARMONICS)]
 
 
 class Target(Section):
@@ -36,7 +39,7 @@ class Target(Section):
     weights: Annotated[Numbers, Field(min_length=1, max_length=limits.DIMENSION)]
     beta: Terms = ()
     sines: Terms = ()
-    constant: Number = 0.0
+    constant: Term = 0.0
     activation: Any = None
 
     @field_validator("activation")
@@ -65,6 +68,8 @@ class Target(Section):
             if abs(total - 1) > _TYPING_SLACK:
                 scaled = [round(term / total, 6) for term in self.beta]
                 message = f"the sizes must sum to 1, but sum to {total:g}. Use {scaled}."
+                if len(self.beta) > 1 and all(term.is_integer() for term in self.beta):
+                    message += " Or write decimal points, if commas have split numbers in two."
                 raise KeyFault({"beta": message})
         elif (peak := np.abs(self.activate(_PROBE_PHASES)).max()) > 1 + 1e-9:
             message = f"with sines and constant, it reaches {peak:.4g}. Scale it to at most 1."
@@ -123,12 +128,20 @@ class FunctionTarget(Section):
         if callable(values):
             grid = np.meshgrid(*[axis] * self.dimension, indexing="ij")
             values = values(np.stack(grid, axis=-1).reshape(-1, self.dimension))
-        table = np.asarray(values, dtype=float)
+        try:
+            table = np.asarray(values, dtype=float)
+        except (TypeError, ValueError, OverflowError):
+            message = "must give numbers, in rows of equal length. Or name a file of them."
+            raise KeyFault({"target.function": message}) from None
         if table.size != np.prod(shape) or not np.isfinite(table).all():
             message = (
                 f"must give one finite value at each of the {np.prod(shape):,} grid points, but "
-                f"gave {np.isfinite(table).sum():,} in an array of shape {table.shape}."
+                f"gave {np.isfinite(table).sum():,} in an array of shape {table.shape}. Check "
+                "the values, target.dimension and inputs.bits."
             )
+            raise KeyFault({"target.function": message})
+        if np.abs(table).max() > _LARGEST_VALUE:
+            message = f"has values past {_LARGEST_VALUE:.0e} in size. Scale them down."
             raise KeyFault({"target.function": message})
         return table.reshape(shape)
 

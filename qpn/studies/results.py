@@ -151,8 +151,8 @@ def _check(number: int, task: str, row: Row) -> None:
     wrong += [] if _TASK_NAME.fullmatch(task) else ["task"]
     if wrong:
         raise InputError(
-            f"row {number}: {wrong[0]} cannot be {row.get(wrong[0]) or ''!r}. Save the file with "
-            "plain numbers and true or false, or delete the row to run its task again."
+            f"row {number}: {wrong[0]} cannot be {row.get(wrong[0], task) or ''!r}. Save the "
+            "file with plain numbers and true or false, or delete the row to run its task again."
         )
 
 

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import math
+import reprlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +50,8 @@ def expand(study: Mapping[str, Any], folder: Path) -> list[Task]:
         raise KeyFault({"cases": "must be a list of tables. Start each with the line [[cases]]."})
     shared = _axes(fixed)
     grids = [shared | _axes(_named(case)) for case in cases]
-    if isinstance(seeds, int | np.integer) and not isinstance(seeds, bool):
+    seeds = _plain(seeds)
+    if isinstance(seeds, int) and not isinstance(seeds, bool):
         seeds = range(min(seeds, limits.SWEEP_TASKS + 1))
     seeds = _values("seeds", seeds, "a count, or a list such as [1, 2, 3]")
     if len(seeds) * sum(math.prod(map(len, g.values())) for g in grids) > limits.SWEEP_TASKS:
@@ -149,7 +151,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
 def _values(key: str, values: Any, wanted: str) -> list[Any]:
     values = _plain(values)
     if not isinstance(values, list) or not values:
-        raise KeyFault({key: f"needs one value at least. Write {wanted}."})
+        raise KeyFault({key: f"cannot be {reprlib.repr(values)}. Write {wanted}."})
     return values
 
 

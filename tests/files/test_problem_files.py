@@ -36,6 +36,9 @@ def test_files_as_people_save_them(path, text):
     ("text", "message"),
     [
         ("", "empty"),
+        (f"```toml\n{PROBLEM_TEXT}```", "backticks"),
+        (PROBLEM_TEXT.replace("= 0.125", "=\u00a00.125"), "no-break space"),
+        ('[target]\nfunction = "a\\u0000"\ndimension = 1', "cannot name a file"),
         (PROBLEM_TEXT.replace("0.125", "0,125"), "(?s)line 9.*decimal point"),
         (PROBLEM_TEXT.replace("0.125", "1/8"), "(?s)line 9.*fraction"),
         (PROBLEM_TEXT.replace("0.731", "0,731"), "decimal comma"),

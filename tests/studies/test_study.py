@@ -77,7 +77,7 @@ def test_all_methods_meet_the_same_targets():
         ({}, "nothing is to be learned"),
         ({"dimenson": 2}, "Did you mean 'dimension'"),
         ({"dimension": [2, 3]}, r"\[grid\]"),
-        ({"grid": {"dimension": 2}}, "grid.dimension: needs"),
+        ({"grid": {"dimension": 2}}, "grid.dimension: cannot be 2"),
         ({"grid": {"dimension": [2], "seeds": [1]}}, "top of the study"),
         ({"dimension": 2, "grid": {"dimension": [2]}}, "both fixed and in the grid"),
         ({"dimension": 2, "seeds": 0}, "seeds"),

@@ -1,0 +1,84 @@
+"""Turning each expected failure of a command into a message and an exit status."""
+
+import functools
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn, TextIO
+
+from qpn import interrupts
+from qpn.errors import InputError, QpnError
+
+# As shells report the signals SIGINT and SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_ARGUMENT = re.compile(
+    r"^(epsilon|copies|seed|max_seconds|workers|distribution|scale|shape|probabilities)(\[0\])?:",
+    re.MULTILINE,
+)
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """`command`, with the endings that Typer would otherwise report as "not verified"."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            with interrupts.owning_process():
+                try:
+                    command(**arguments)
+                finally:
+                    sys.stdout.flush()
+        except BrokenPipeError:
+            _stop("", _PIPE_CLOSED)
+        except KeyboardInterrupt:
+            _stop(f"Interrupted.{_way_on(arguments)}", _INTERRUPTED)
+        except MemoryError:
+            remedy = "Use a smaller problem or fewer copies."
+            _stop(f"error: out of memory. {remedy}", InputError.exit_status)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            remedy = "Check the path, its permissions and the free space on the disk."
+            message = f"error: {place}{error.strerror or error}. {remedy}{_way_on(arguments)}"
+            _stop(message, InputError.exit_status)
+        finally:
+            _drop_unwritten(sys.stderr)
+
+    return run
+
+
+def report_error(error: QpnError) -> NoReturn:
+    """Exit with the error's message, in which a Python argument goes by its option's name."""
+    message = str(error)
+    if _ARGUMENT.match(message):
+        message = _ARGUMENT.sub(lambda name: f"--{name[1].replace('_', '-')}:", message)
+    _stop(f"error: {message}" if error.exit_status else message, error.exit_status)
+
+
+def _way_on(arguments: Mapping[str, Any]) -> str:
+    """How to go on from what the command has saved."""
+    if "study" in arguments:
+        return "\nAny finished tasks are saved. Run the same command to go on."
+    folder = arguments.get("out") or arguments.get("folder")
+    if folder is not None and os.path.exists(Path(folder, "run.json")):  # noqa: PTH110 (never raises)
+        return f"\nThe run is saved. Go on with: qpn resume {shlex.quote(str(folder))}"
+    return ""
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        print(message, end="\n" * bool(message), file=sys.stderr)
+    _drop_unwritten(sys.stdout)
+    _drop_unwritten(sys.stderr)
+    sys.exit(status)
+
+
+def _drop_unwritten(stream: TextIO) -> None:
+    """Python flushes again as it exits, and a second failure would change the status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
