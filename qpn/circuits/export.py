@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit, qasm3, qpy, transpile
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import ExperimentalWarning
 
+from qpn.circuits.unroll import unroll
 from qpn.errors import InputError
 from qpn.storage import atomic_writer, write_text
 
@@ -65,7 +66,7 @@ def qasm_text(circuit: QuantumCircuit) -> str:
     Qiskit's writer drops the global phase of a circuit and of each gate that it defines. So the
     blocks are opened first, which gathers those phases into one.
     """
-    flat = _opened(circuit)
+    flat = unroll(circuit, _GATE_NAMES)
     if flat.has_control_flow_op() or not set(flat.count_ops()) <= set(_QASM_GATES):
         flat = transpile(
             flat, basis_gates=_QASM_GATES, optimization_level=0, qubits_initially_zero=False
@@ -79,17 +80,3 @@ def qasm_text(circuit: QuantumCircuit) -> str:
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             text = qasm3.dumps_experimental(flat, disable_constants=True)
     return f"{text}gphase({flat.global_phase});\n" if flat.global_phase else text
-
-
-def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
-    """Blocks replaced by their definitions, in a fraction of the transpiler's memory."""
-    if set(circuit.count_ops()) <= _GATE_NAMES:
-        return circuit
-    flat = circuit.copy_empty_like()
-    for gate in circuit.data:
-        inside = None if gate.name in _GATE_NAMES else getattr(gate.operation, "definition", None)
-        if inside is None:
-            flat._append(gate)
-        else:
-            flat.compose(_opened(inside), gate.qubits, gate.clbits, inplace=True, copy=False)
-    return flat

@@ -14,8 +14,6 @@ from qpn.circuits.loading.staircase import clearing_steps, preparing_circuit
 from qpn.errors import InputError
 from qpn.model.marginals import Marginal, TabulatedMarginal
 
-__all__ = ["LoaderGate", "amplitudes_circuit", "loader_circuit"]
-
 _EXACT_TABLE_BITS = 8
 _WIDEST_USEFUL_BOND = 64
 # The shares of the infidelity that go to reading the density and to shortening the circuit. The

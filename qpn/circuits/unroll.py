@@ -11,23 +11,29 @@ ELEMENTARY = frozenset({"u", "cx", "cz", "h", "x", "z", "p", "rx", "ry", "rz"})
 
 
 def unroll(circuit: QuantumCircuit, gates: Collection[str]) -> QuantumCircuit:
-    """The circuit, up to a global phase, in the named `gates`, which must include u and cx."""
+    """The same operator in the named `gates`, which must include u and cx.
+
+    An instruction that has no definition stays as it is.
+    """
     kept = _NOT_GATES.union(gates)
     if kept.issuperset(circuit.count_ops()):
         return circuit
     flat = circuit.copy_empty_like()
+    flat.global_phase = 0
 
     def write(part: QuantumCircuit, qubits: Sequence[Qubit], clbits: Sequence[Clbit]) -> None:
         if kept.issuperset(part.count_ops()):
             flat.compose(part, qubits, clbits, inplace=True, copy=False)
             return
+        flat.global_phase += part.global_phase
         wire = dict(zip([*part.qubits, *part.clbits], [*qubits, *clbits], strict=True))
         for step in part.data:
             on, into = [wire[q] for q in step.qubits], [wire[c] for c in step.clbits]
-            if step.name in kept:
+            inside = None if step.name in kept else getattr(step.operation, "definition", None)
+            if inside is not None:
+                write(inside, on, into)
+            elif step.name in kept or step.name != "id":
                 flat._append(CircuitInstruction(step.operation, on, into))
-            elif step.name != "id":
-                write(step.operation.definition, on, into)
 
     write(circuit, circuit.qubits, circuit.clbits)
     return flat

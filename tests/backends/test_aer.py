@@ -63,7 +63,7 @@ def test_unrolling_keeps_the_operator(seed):
     circuit.append(QFTGate(2), [2, 0])
     flat = unroll(circuit, ELEMENTARY)
     assert set(flat.count_ops()) <= ELEMENTARY
-    assert Operator(flat).equiv(Operator(circuit))
+    assert Operator(flat) == Operator(circuit)
 
 
 @pytest.mark.parametrize("seed", range(4))

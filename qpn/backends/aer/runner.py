@@ -7,6 +7,7 @@ from qiskit import QuantumCircuit
 from qiskit.result import Result
 from qiskit_aer import AerError, AerSimulator
 
+from qpn import interrupts
 from qpn.backends.aer import mps
 from qpn.backends.aer.method import MPS
 from qpn.backends.shots import from_counts
@@ -39,7 +40,8 @@ def execute(simulator: AerSimulator, circuits: list[QuantumCircuit], **options: 
         if mps.may_truncate(own):
             options["mps_log_data"], log_start = True, mps.log_length()
     try:
-        result = simulator.run(circuits, **options).result()
+        with interrupts.abrupt():
+            result = simulator.run(circuits, **options).result()
     except (AerError, TypeError, ValueError, RuntimeError) as error:
         raise BackendError(f"Aer failed: {error}. Check the simulator's options.") from None
     if not result.success:

@@ -9,13 +9,12 @@ from qpn.analysis.population import loss_and_gradient
 from qpn.analysis.regression import Fit, pack, unpack
 from qpn.errors import BudgetError
 from qpn.learners.access import NeuronAccess
-from qpn.learners.gradient.ascent import climb, random_starts
+from qpn.learners.gradient.ascent import DIVISORS, climb, random_starts
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron, Series
 from qpn.progress import track
 
 _DESCENT_STEPS = 100
-_DIVISORS = 4
 _PROMISING_AMPLITUDE = 0.1
 
 
@@ -52,7 +51,7 @@ class _Search:
         if abs(self._term) < _PROMISING_AMPLITUDE + 2 * self._noise:
             return
         harmonics, dimension = self._setting.harmonics, self._setting.dimension
-        for divisor in range(1, min(harmonics, _DIVISORS) + 1):
+        for divisor in range(1, min(harmonics, DIVISORS) + 1):
             parameters = pack(self._mean)
             parameters[:dimension] = wave / divisor
             parameters[dimension + divisor - 1 : -1 : harmonics] = self._term.real, self._term.imag

@@ -11,7 +11,7 @@ import numpy as np
 
 from qpn.analysis.regression import Fit, fit_series, refine
 from qpn.learners.access import NeuronAccess
-from qpn.learners.gradient.ascent import CLIMB_STEPS, climb, random_starts
+from qpn.learners.gradient.ascent import CLIMB_STEPS, DIVISORS, climb, random_starts
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron
 from qpn.model.setting import Setting
@@ -22,7 +22,6 @@ _CHUNK_VALUES = 1 << 21
 # Each round searches on these multiples of the fewest examples that can show a peak, from this
 # many starts, so that each costs about the same.
 _STARTS_BY_MULTIPLE = {1: 256, 2: 128, 4: 64, 16: 16}
-_DIVISORS = 4
 _PROMISING_SHARE = 0.8
 
 
@@ -107,7 +106,7 @@ def _strongest_wave(
 def _refine_outwards(setting: Setting, examples: _Examples, size: int, wave: Floats) -> Fit:
     """Fit the whole neuron, of which `wave` may be any harmonic, on ever wider sets of examples."""
     x, y = (values[: 4 * size] for values in examples.inner)
-    divisors = range(1, min(setting.harmonics, _DIVISORS) + 1)
+    divisors = range(1, min(setting.harmonics, DIVISORS) + 1)
     starts = [_fit(setting, x, y, wave / divisor) for divisor in divisors]
     # A peak that was only noise explains little of the examples that the search did not see.
     if min(start.loss for start in starts) > _PROMISING_SHARE * y.var():
