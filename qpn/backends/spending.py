@@ -16,6 +16,10 @@ class SpendingRefused(InputError):
     """A batch was not sent, as it had no approval or would not pay."""
 
 
+class CapReached(SpendingRefused):
+    """A batch was not sent, as it would have passed the cap."""
+
+
 @dataclass(frozen=True)
 class WithoutCap:
     """A `confirm` function for which a cap stands in, such as the terminal's prompt."""

@@ -110,6 +110,12 @@ def reopen_run(
                 f"{folder.path} began on {manifest['backend_name']}, and cannot go on with "
                 f"{opened.name}. Give the same backend, or start a new run."
             )
+        # A device's profile may change, as for another account. A simulator's decides its shots.
+        if not opened.spends_device_time and opened.description() != manifest["backend"]:
+            raise InputError(
+                f"{folder.path} began on {opened.name} with other settings. Leave the backend out, "
+                "or start a new run."
+            )
         return opened
 
     with _locked(folder.path):

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from qpn.backends.ibm.journal import device_seconds
+from qpn.backends.spending import CapReached
 from qpn.errors import InputError, QpnError
 from qpn.files.text import FilePath, blaming, read_toml
 from qpn.model.schema import Count, Positive, Section
@@ -20,6 +21,7 @@ from qpn.studies.study import Task, expand
 from qpn.workflows.resume import resume
 
 _MOST_WORKERS = 1024
+_SPENT = "too little of the sweep's device time is left. Raise --max-seconds to go on."
 
 
 class _Arguments(Section):
@@ -132,12 +134,17 @@ def _run_on_device(
         folder = runs / task.name
         left = cap - sum(seconds for name, seconds in spent.items() if name != task.name)
         if left <= 0:
-            raise InputError("the sweep's device time is spent. Raise --max-seconds to go on.")
-        left = min(left, getattr(task.trial.profile, "max_seconds", None) or left)
+            raise InputError(_SPENT)
+        allowed = min(left, getattr(task.trial.profile, "max_seconds", None) or left)
         try:
             if (folder / "run.json").exists():
-                return task.trial.cells(resume(folder, max_seconds=left), task.seed)
-            return task.trial.run(task.seed, out=folder, max_seconds=left)
+                return task.trial.cells(resume(folder, max_seconds=allowed), task.seed)
+            return task.trial.run(task.seed, out=folder, max_seconds=allowed)
+        except CapReached:
+            if allowed < left:
+                raise
+            # Its own message names a cap for this task alone, which is far below the sweep's.
+            raise InputError(_SPENT) from None
         finally:
             spent[task.name] = device_seconds(folder)
 

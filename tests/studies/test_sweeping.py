@@ -119,6 +119,7 @@ def test_one_cap_holds_over_all_tasks_and_reruns(tmp_path, monkeypatch):
                 rows = qpn.sweep(study, "rows.csv", max_seconds=cap)
                 assert sum(not row["error"] for row in rows) == len(service.jobs) == finished
                 assert sum(job.seconds for job in service.jobs.values()) <= cap
+                assert all("sweep's device time" in row["error"] for row in rows[finished:])
     finally:
         service.close()
 

@@ -94,3 +94,12 @@ def test_an_edited_manifest_is_refused_by_name(tmp_path):
     (folder / "shots" / "batch-0000.json").write_text("{}")
     with pytest.raises(InputError, match=r"batch-0000\.json is damaged"):
         qpn.resume(folder)
+
+
+def test_a_noisy_run_is_not_finished_without_its_noise(tmp_path):
+    noisy = {"backend": "emulator", "noise": {"readout": 0.01}}
+    result = qpn.learn(PROBLEM, backend=noisy, copies=50, seed=1, out=tmp_path)
+    interrupt(tmp_path)
+    with pytest.raises(InputError, match="other settings"):
+        qpn.resume(tmp_path, backend="emulator")
+    assert qpn.resume(tmp_path, backend=noisy).to_dict() == result.to_dict()

@@ -6,6 +6,7 @@ from typing import Any
 from qpn.backends.base import Spending
 from qpn.backends.device.forecast import Forecast
 from qpn.backends.spending import (
+    CapReached,
     SpendingRefused,
     WithoutCap,
     announce,
@@ -44,7 +45,7 @@ def approve(
         f"at most {sum(limits):,} s. Used so far: {spent:,.1f} s"
         + ("." if cap is None else f" of the cap of {cap:,g} s.")
     )
-    refusal = None
+    refusal, kind = None, SpendingRefused
     if forecast.usable_share < min_usable_share:
         refusal = (
             f"the run is hopeless: under {min_usable_share:.1%} of its shots would be free of "
@@ -52,6 +53,7 @@ def approve(
             "such as fake_boston shows for free what would come back."
         )
     elif sum(least) > left:
+        kind = CapReached
         refusal = (
             f"the batch would pass the cap on device time. Raise --max-seconds (max_seconds in "
             f"Python) to {math.ceil(spent + sum(least)):,} or more."
@@ -67,7 +69,7 @@ def approve(
         )
     stop_if_dry_run(plan + (f"\nIt would be refused, as {refusal}" if refusal else ""), spending)
     if refusal:
-        raise SpendingRefused(f"{refusal} Nothing was sent for this plan:\n{plan}")
+        raise kind(f"{refusal} Nothing was sent for this plan:\n{plan}")
     if cap is None or not isinstance(spending.confirm, WithoutCap | None):
         ask(
             plan, spending, "Give a cap with --max-seconds. In Python, pass max_seconds or confirm."
