@@ -62,7 +62,7 @@ def copies() -> None:
     print("| Method and settings, d = 8 | Least budget that verifies 36 of 40 |\n|---|---|")
     contenders: list[tuple[int, dict[str, object]]] = [(6, {"method": "joint"})]
     contenders.append((300, {"method": "hallgren"}))
-    for signs in (10, 20, 40, 80):
+    for signs in (3, 6, 10, 20, 40):
         contenders.append((300, {"method": "hallgren", "shift_shots": 0, "sign_shots": signs}))
     for budget, settings in contenders:
         while not _mostly_verified(copies=budget, **settings):

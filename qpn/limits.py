@@ -8,6 +8,8 @@ COORDINATE_BITS = 128
 # Peak positions are doubles, which leaves five bits below a bin at this size.
 LEARNABLE_COORDINATE_BITS = 48
 LABEL_BITS = 32
+# The share of shots that keep their label halves with each bit.
+UNBUDGETED_LABEL_BITS = 13
 PHASE_BITS = 192
 # One register of a transform, shift or filter that is used alone.
 GATE_BITS = 256
@@ -17,6 +19,7 @@ TABLE_BITS = 20
 COPIES = 10**9
 # One batch of shots holds at most this many measured bits.
 BATCH_BITS = 2**31
+BATCH_SHOTS = 30_000_000
 FORMULA_VARIABLES = 16_384
 FORMULA_LITERALS = 2**21
 # The emulator draws from a decision diagram of a formula, which has at most this many nodes.

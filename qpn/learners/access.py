@@ -38,6 +38,10 @@ class NeuronAccess(Sampling, Protocol):
     def draw_examples(self, count: int) -> tuple[Floats, Floats]:
         """Classical examples: x of shape (count, dimension), and g(x)."""
 
+
+class GradientAccess(NeuronAccess, Protocol):
+    """The oracle as the gradient baseline sees it, which is the paper's classical model."""
+
     def exact_gradient(self, neuron: Neuron, noise: float = 0.0) -> tuple[float, Floats]:
         """The true loss of `neuron` and its gradient, each entry with Gaussian noise."""
 

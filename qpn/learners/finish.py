@@ -1,12 +1,12 @@
 """The classical stage of every quantum learner: from a quantum estimate of w to a neuron."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from qpn.analysis.peaks import Peaks
 from qpn.analysis.regression import Fit, descend_series, fit_series, refine
-from qpn.errors import BudgetError
+from qpn.errors import BudgetError, TooLargeError
 from qpn.learners.access import Estimate, Learned, NeuronAccess
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron
@@ -20,25 +20,32 @@ _NO_SIGNAL = (
 
 
 def finish(
-    oracle: NeuronAccess, epsilon: float, estimates: Callable[[], Iterator[Estimate]]
+    oracle: NeuronAccess, epsilon: float, estimates: Iterator[Estimate], *, patience: int = 1
 ) -> Learned:
     """Fit a neuron to each estimate in turn, until one reaches `epsilon` on the examples.
 
     A learner yields ever better estimates, and spends more copies only when asked for the next.
+    The search also ends once `patience` estimates in a row have found the wave and gained nothing.
     """
     fitter, notes = _Fitter(oracle), []
     dimension = oracle.setting.dimension
-    blind = np.full(dimension, oracle.setting.weight_bound)
-    estimate, fit = Estimate(np.zeros(dimension), blind, trusted=False), None
+    blind = Estimate(np.zeros(dimension), np.full(dimension, oracle.setting.weight_bound), False)
+    estimate, fit, stalls = blind, None, 0
     try:
-        for estimate in estimates():
+        for estimate in estimates:
             earlier, fit = fit, fitter.fit(estimate) if estimate.trusted else None
-            if fit is not None and fit.loss <= epsilon:
-                break
-            if fit and earlier and fitter.explains(fit) and fit.loss > 0.95 * earlier.loss:
+            has_stalled = (
+                fit and earlier and fitter.explains(fit) and fit.loss > 0.95 * earlier.loss
+            )
+            stalls = stalls + 1 if has_stalled else 0
+            if stalls == patience or (fit and fit.loss <= epsilon):
                 break
     except BudgetError:
         pass
+    except TooLargeError as error:
+        if estimate is blind:
+            raise
+        notes.append(f"No further round could be run: {error}")
     if fit is None:
         notes.append(_NO_SIGNAL)
         fit = fitter.fit_series_only(estimate.weights)

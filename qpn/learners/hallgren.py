@@ -82,9 +82,8 @@ def learn(
 ) -> Learned:
     """Up to three rounds, each with three times the copies of the last. See `Options`."""
     options = Options(spectrum_shots=spectrum_shots, shift_shots=shift_shots, sign_shots=sign_shots)
-    return finish(
-        oracle, epsilon, _PeriodFinder(oracle, plan(oracle.setting, options), rng).estimates
-    )
+    finder = _PeriodFinder(oracle, plan(oracle.setting, options), rng)
+    return finish(oracle, epsilon, finder.estimates())
 
 
 class _PeriodFinder:

@@ -23,7 +23,7 @@ _ENOUGH_SHOTS = 10
 
 def learn(oracle: NeuronAccess, epsilon: float, rng: np.random.Generator) -> Learned:
     """Spend the whole budget in one batch or, without one, double the copies until they suffice."""
-    return finish(oracle, epsilon, lambda: _estimates(oracle, rng))
+    return finish(oracle, epsilon, _estimates(oracle, rng), patience=3)
 
 
 def planned_copies(setting: Setting) -> int:

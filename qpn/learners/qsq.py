@@ -77,7 +77,7 @@ def learn(
         tolerance = min(_USUAL_LEAST_TOLERANCE, least_kept_share(oracle.setting) / 20)
     if not (isinstance(tolerance, int | float) and 0 < tolerance <= 1):
         raise InputError(f"tolerance: must be above 0 and at most 1, but is {tolerance!r}.")
-    return finish(oracle, epsilon, _Bisector(oracle, tolerance).estimates)
+    return finish(oracle, epsilon, _Bisector(oracle, tolerance).estimates())
 
 
 def planned_copies(setting: Setting) -> int:

@@ -1,5 +1,6 @@
 """The accounting that all oracles share."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -48,11 +49,14 @@ class Oracle:
                 f"{self.budget:,} are left. Raise the number of copies."
             )
 
-    def _check_batch_size(self, bits: int) -> None:
-        if bits > limits.BATCH_BITS:
+    def _check_batch_size(self, shapes: Sequence[tuple[int, int]]) -> None:
+        """Refuse a batch by the shots and the bits a shot of each of its parts."""
+        shots, bits = sum(rows for rows, _ in shapes), sum(math.prod(shape) for shape in shapes)
+        if shots > limits.BATCH_SHOTS or bits > limits.BATCH_BITS:
             raise TooLargeError(
-                f"one batch would measure {bits:,} bits, past the limit of {limits.BATCH_BITS:,}. "
-                "Ask for fewer copies, fewer label bits or a wider tolerance."
+                f"one batch would take {shots:,} shots and measure {bits:,} bits, where the limits "
+                f"are {limits.BATCH_SHOTS:,} and {limits.BATCH_BITS:,}. Ask for fewer copies, fewer "
+                "label bits or a wider tolerance."
             )
 
     def _run(
@@ -64,7 +68,7 @@ class Oracle:
         shots = sum(request.shots for request in requests)
         self._afford(shots)
         shapes = [(request.shots, request.experiment.num_bits) for request in requests]
-        self._check_batch_size(sum(rows * columns for rows, columns in shapes))
+        self._check_batch_size(shapes)
         seed = self._stream(_SHOT_STREAM, self._batches)
         batch = Batch(tuple(requests), seed, self._batches, readouts=tuple(readouts))
         outcomes = self._backend.run(batch)

@@ -30,7 +30,7 @@ class StateOracle(Oracle):
             self._check(readout, shots)
         self._afford(sum(shots for _, shots in requests))
         self._check_batch_size(
-            sum(n * NeuronExperiment(self._state, r).num_bits for r, n in requests)
+            [(n, NeuronExperiment(self._state, r).num_bits) for r, n in requests]
         )
         splits = [self._split(readout, shots) for readout, shots in requests]
         batch = [Request(experiment, len(rows)) for parts in splits for experiment, rows in parts]

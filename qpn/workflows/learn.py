@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from qpn import limits
+from qpn.analysis.rates import label_gain
 from qpn.backends.base import Spending
 from qpn.backends.emulator.mixture import SAMPLING_ERROR
+from qpn.backends.profiles import read_profile
 from qpn.backends.registry import BackendLike
-from qpn.errors import InputError, TooLargeError
+from qpn.errors import InputError, RunPaused, TooLargeError
 from qpn.files.problem import PROBLEM_FILE, PYTHON_OBJECT, load, problem_files
 from qpn.files.text import FilePath, read_text
 from qpn.learners.access import Learned
@@ -22,7 +24,7 @@ from qpn.model.problem import DEFAULT_EPSILON, Problem, example_problem
 from qpn.model.schema import choose, suggestion
 from qpn.oracles.neuron import NeuronOracle
 from qpn.progress import report, showing
-from qpn.runs.run import Run, start_run
+from qpn.runs.run import ReopenedRun, Run, start_run
 from qpn.workflows.arguments import Arguments
 from qpn.workflows.neuron_result import NeuronResult
 from qpn.workflows.result import run_fields
@@ -71,11 +73,13 @@ def learn(
         raise InputError("problem must be a qpn.Problem. To read a file, pass qpn.load(path).")
     problem = problem.sized_for(arguments.epsilon)
     method = choose_method(problem, method, options)
-    if problem.target.dimension > limits.LEARNABLE_DIMENSION:
-        raise TooLargeError(
-            f"target.weights: at most {limits.LEARNABLE_DIMENSION:,} weights can be learned. Use "
-            "fewer, or only count this problem's resources."
-        )
+    _check_size(problem, has_budget=copies is not None or method in CLASSICAL_METHODS)
+    if method in CLASSICAL_METHODS:
+        if isinstance(backend, str):
+            read_profile(backend)
+        if dry_run:
+            raise RunPaused(f"Dry run: {method} is classical, and would run no circuit.")
+        backend = "aer"
     asked: dict[str, Any] = {
         "method": method,
         "epsilon": arguments.epsilon,
@@ -88,7 +92,7 @@ def learn(
             "neuron",
             options=asked,
             files=problem_files(problem),
-            backend="aer" if method in CLASSICAL_METHODS else backend,
+            backend=backend,
             seed=arguments.seed,
             out=out,
             spending=Spending(arguments.max_seconds, confirm, dry_run, detach),
@@ -97,10 +101,8 @@ def learn(
         return _learn(run, problem, **asked)
 
 
-def continue_learning(run: Run, problem: Problem | None = None) -> NeuronResult:
+def continue_learning(run: ReopenedRun, problem: Problem | None = None) -> NeuronResult:
     """Finish a reopened run, or analyse a finished one again."""
-    if run.folder is None:
-        raise InputError("only a run with a folder can be continued.")
     path = run.folder.path / PROBLEM_FILE
     options = run.folder.manifest["options"]
     if problem is None:
@@ -114,6 +116,20 @@ def continue_learning(run: Run, problem: Problem | None = None) -> NeuronResult:
     if problem_files(problem)[PROBLEM_FILE] != read_text(path):
         raise InputError(f"this problem is not the one in {path}. Pass the one that the run had.")
     return _learn(run, problem, **options)
+
+
+def _check_size(problem: Problem, *, has_budget: bool) -> None:
+    if problem.target.dimension > limits.LEARNABLE_DIMENSION:
+        raise TooLargeError(
+            f"target.weights: at most {limits.LEARNABLE_DIMENSION:,} weights can be learned. Use "
+            "fewer, or only count this problem's resources."
+        )
+    if not has_budget and (problem.setting.label_bits or 0) > limits.UNBUDGETED_LABEL_BITS:
+        raise TooLargeError(
+            f"label.bits: under one shot in {1 / label_gain(problem.setting):,.0f} would pass the "
+            f"label's filter. Use at most {limits.UNBUDGETED_LABEL_BITS} bits or the amplitude "
+            "label, or give a budget of copies."
+        )
 
 
 def _learner(method: str) -> Callable[..., Learned]:

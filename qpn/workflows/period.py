@@ -21,7 +21,7 @@ from qpn.model.inputs import Inputs, distribution_name
 from qpn.model.marginals import DensityMarginal, Marginal, TabulatedMarginal, normalised
 from qpn.oracles.table import TableOracle
 from qpn.progress import report, showing
-from qpn.runs.run import Run, start_run
+from qpn.runs.run import ReopenedRun, Run, start_run
 from qpn.workflows.arguments import Arguments
 from qpn.workflows.result import Result, run_fields
 
@@ -95,10 +95,8 @@ def find_period(
         return _find(run, table, **asked)
 
 
-def continue_period(run: Run) -> PeriodResult:
+def continue_period(run: ReopenedRun) -> PeriodResult:
     """Finish a reopened run, or analyse a finished one again."""
-    if run.folder is None:
-        raise InputError("only a run with a folder can be continued.")
     return _find(run, read_values(run.folder.path / _VALUES_FILE), **run.folder.manifest["options"])
 
 

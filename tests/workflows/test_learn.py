@@ -134,6 +134,9 @@ def test_a_function_that_is_no_neuron_reports_its_true_residual():
         ({"epsilon": 0}, "epsilon"),
         ({"copies": 0}, "copies"),
         ({"seed": -1}, "seed"),
+        ({"method": "gradient", "backend": "aerr"}, "unknown backend"),
+        ({"problem": problem(label_bits=16)}, r"label\.bits"),
+        ({"method": "joint", "copies": 10**8}, "fewer copies"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):

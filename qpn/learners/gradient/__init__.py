@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from qpn import limits
-from qpn.learners.access import Learned, NeuronAccess
+from qpn.learners.access import GradientAccess, Learned
 from qpn.learners.gradient.exact import search_with_queries
 from qpn.learners.gradient.sampled import search_with_examples
 from qpn.model.schema import Count, KeyFault, Number, Section, choose
@@ -25,7 +25,7 @@ class _Options(Section):
 
 
 def learn(
-    oracle: NeuronAccess,
+    oracle: GradientAccess,
     epsilon: float,
     rng: np.random.Generator,
     *,

@@ -8,7 +8,7 @@ import numpy as np
 from qpn.analysis.population import loss_and_gradient
 from qpn.analysis.regression import Fit, pack, unpack
 from qpn.errors import BudgetError
-from qpn.learners.access import NeuronAccess
+from qpn.learners.access import GradientAccess
 from qpn.learners.gradient.ascent import DIVISORS, climb, random_starts
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron, Series
@@ -19,7 +19,7 @@ _PROMISING_AMPLITUDE = 0.1
 
 
 def search_with_queries(
-    oracle: NeuronAccess, goal: float, restarts: int, noise: float, rng: np.random.Generator
+    oracle: GradientAccess, goal: float, restarts: int, noise: float, rng: np.random.Generator
 ) -> Fit:
     """The best neuron found, with the number of gradients asked for."""
     search = _Search(oracle, noise)
@@ -32,7 +32,7 @@ def search_with_queries(
 
 
 class _Search:
-    def __init__(self, oracle: NeuronAccess, noise: float) -> None:
+    def __init__(self, oracle: GradientAccess, noise: float) -> None:
         self._oracle, self._noise, self._setting = oracle, noise, oracle.setting
         setting = oracle.setting
         self._radians = 2 * np.pi * setting.deviations.clip(min=setting.step / 2)
