@@ -54,9 +54,9 @@ class Oracle:
         shots, bits = sum(rows for rows, _ in shapes), sum(math.prod(shape) for shape in shapes)
         if shots > limits.BATCH_SHOTS or bits > limits.BATCH_BITS:
             raise TooLargeError(
-                f"one batch would take {shots:,} shots and measure {bits:,} bits, where the limits "
-                f"are {limits.BATCH_SHOTS:,} and {limits.BATCH_BITS:,}. Ask for fewer copies, fewer "
-                "label bits or a wider tolerance."
+                f"one batch would take {shots:,} shots and measure {bits:,} bits, where the "
+                f"limits are {limits.BATCH_SHOTS:,} and {limits.BATCH_BITS:,}. Ask for fewer "
+                "copies, fewer label bits or a wider tolerance."
             )
 
     def _run(
