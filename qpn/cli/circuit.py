@@ -33,7 +33,8 @@ _OPTIONS_OF_KIND = {
 
 def circuit(
     out: Annotated[
-        Path, typer.Option("--out", "-o", help="A .qpy, .qasm (OpenQASM 3), .svg or .png file.")
+        Path,
+        typer.Option("--out", "-o", help="A .qpy, .qasm (OpenQASM 3), .svg, .png or .pdf file."),
     ],
     problem: ProblemArgument = None,
     kind: Annotated[
