@@ -31,6 +31,8 @@ AER_SECONDS = 3600
 DEVICE_GATES = 100_000
 # Two-qubit gates that `qpn circuit` writes out one by one.
 EXPORT_GATES = 5_000_000
+# Input qubits of a circuit that it writes or draws. Each takes about 1.2 kB.
+EXPORT_QUBITS = 2**20
 LATTICE_DIMENSION = 64
 SWEEP_TASKS = 1_000_000
 SWEEP_FILE_BYTES = 2**30

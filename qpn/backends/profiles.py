@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool
 
 from qpn.errors import InputError
 from qpn.files.text import FilePath, blaming, read_toml
-from qpn.model.schema import KeyFault, Number, Positive, Section, plain_name, suggestion
+from qpn.model.schema import KeyFault, Number, Positive, Section, field_name, plain_name, suggestion
 
 Chance = Annotated[Number, Field(ge=0, le=1)]
 HOPELESS_SHARE = 0.02
@@ -92,15 +92,11 @@ def _from_table(table: Mapping[str, Any]) -> Profile:
         raise KeyFault({key: f"unknown backend {table[key]!r}. {_remedy(table[key])}"})
     if any(plain_name(other) == "token" for other in table):
         raise KeyFault({"token": "does not belong in a profile. Set QISKIT_IBM_TOKEN instead."})
-    return kind(**{**table, key: _canonical(table[key])})
-
-
-def _canonical(name: str) -> str:
-    return plain_name(name).replace("-", "_")
+    return kind(**{**table, key: field_name(table[key])})
 
 
 def _kind(name: str) -> type[Profile] | None:
-    name = _canonical(name)
+    name = field_name(name)
     if not name.isidentifier():
         return None
     if name == "ibm" or name.startswith("ibm_"):
@@ -112,5 +108,5 @@ def _kind(name: str) -> type[Profile] | None:
 
 
 def _remedy(name: str) -> str:
-    plain = _canonical(name)
+    plain = field_name(name)
     return suggestion("aer" if "simulator" in plain else plain, _EXAMPLES)

@@ -101,6 +101,12 @@ def _neuron_circuit(
     kind = choose(kind, _OPTIONS_OF_KIND, "kind of circuit")
     foreign = {name: value for name, value in given.items() if name not in _OPTIONS_OF_KIND[kind]}
     refuse_options(f"--kind {kind}", **foreign)
+    qubits = problem.setting.dimension * problem.setting.bits
+    if qubits > limits.EXPORT_QUBITS:
+        raise TooLargeError(
+            f"the circuit has {qubits:,} input qubits, past the limit of {limits.EXPORT_QUBITS:,}. "
+            "Use fewer weights or bits, or count its gates with qpn resources."
+        )
     if kind == "inputs":
         return builders.inputs_circuit(problem), ""
     note, style = approximation(problem).note, Style(given["line"], given["dynamic"])

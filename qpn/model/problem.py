@@ -1,6 +1,7 @@
 """A periodic-neuron problem: a hidden target, and what the learner is told about it."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -10,7 +11,16 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from qpn import limits
 from qpn.model.inputs import Inputs
 from qpn.model.marginals import quantiles
-from qpn.model.schema import Count, KeyFault, Number, Positive, Section, choose, plain_name
+from qpn.model.schema import (
+    Count,
+    KeyFault,
+    Number,
+    Positive,
+    Section,
+    choose,
+    field_name,
+    plain_name,
+)
 from qpn.model.setting import Encoding, Setting
 from qpn.model.target import FunctionTarget, Target
 
@@ -132,10 +142,15 @@ class Problem(Section):
             label={"encoding": self.setting.encoding, "bits": self._label_bits(epsilon)},
         )
 
-    def replace(self, **tables: dict[str, Any]) -> "Problem":
+    def replace(self, **tables: Mapping[str, Any] | Section) -> "Problem":
         """A checked copy with some keys changed: `problem.replace(inputs={"bits": 6})`."""
         current = {name: table.given() for name, table in self.given().items()}
-        return Problem(**current | {n: current.get(n, {}) | keys for n, keys in tables.items()})
+        for name, table in tables.items():
+            keys = table.given() if isinstance(table, Section) else table
+            if not isinstance(keys, Mapping):
+                raise KeyFault({name: 'is no table. Write, for example, inputs={"bits": 6}.'})
+            current[name] = current.get(name, {}) | {field_name(k): v for k, v in keys.items()}
+        return Problem(**current)
 
     def _label_bits(self, epsilon: float) -> int | None:
         if not self.label.is_register:

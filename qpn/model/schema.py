@@ -38,6 +38,11 @@ def plain_name(name: Any) -> Any:
     )
 
 
+def field_name(key: Any) -> str:
+    """A key as people type it, brought to lower case with underscores."""
+    return plain_name(str(key)).replace("-", "_")
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the closest known one, or else all of them."""
     known = list(known)
@@ -97,7 +102,7 @@ class Section(BaseModel):
             return values
         matched: dict[str, Any] = {}
         for key, value in values.items():
-            field = plain_name(key).replace("-", "_")
+            field = field_name(key)
             if field not in cls.model_fields:
                 raise KeyFault({key: f"unknown key. {suggestion(field, cls.model_fields)}"})
             if field in matched:

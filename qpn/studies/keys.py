@@ -1,6 +1,6 @@
 """The names of a study's settings. Each is also a column of the sweep's file."""
 
-from qpn.model.schema import plain_name
+from qpn.model.schema import field_name
 
 PROBLEM_TABLES = ("target", "inputs", "label", "prior")
 WEIGHT_KEYS = ("dimension", "norm", "sigma_norm", "weight_range")
@@ -11,8 +11,8 @@ TABLES = (*PROBLEM_TABLES, "dnf", "options", "backend")
 
 
 def key_name(name: str) -> str:
-    """A key or a column as people type it, brought to lower case with underscores."""
-    return plain_name(name).replace("-", "_")
+    """A key or a column, spelt as in every other file."""
+    return field_name(name)
 
 
 def is_setting(key: str) -> bool:

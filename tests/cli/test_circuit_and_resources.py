@@ -112,6 +112,13 @@ def test_a_circuit_past_the_limit_can_still_be_drawn(tmp_path, monkeypatch):
     assert "table_label" in (tmp_path / "c.svg").read_text()
 
 
+def test_too_many_qubits_are_refused_before_any_is_made(tmp_path):
+    text = f"target.weights = {[0.5] * 16_384}\ntarget.beta = 1\ninputs.bits = 128"
+    (tmp_path / "p.toml").write_text(text)
+    with pytest.raises(qpn.TooLargeError, match="2,097,152 input qubits"):
+        command("circuit", tmp_path / "p.toml", "-o", tmp_path / "c.png")
+
+
 def test_the_widest_register_is_written_with_a_note(tmp_path):
     text = (EXAMPLES / "table.toml").read_text().replace("bits = 6", "bits = 128")
     (tmp_path / "p.toml").write_text(text.replace("scale = 4.0", "scale = 1e36"))

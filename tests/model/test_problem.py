@@ -122,3 +122,10 @@ def test_a_cut_series_is_declared():
 
 def test_the_widest_grid_claims_no_exactness():
     assert approximation(problem(label_bits=3, bits=128)).label_mismatch == 1
+
+
+def test_replace_takes_tables_in_every_form():
+    assert problem().replace(inputs=qpn.Inputs(bits=6)) == problem(bits=6)
+    assert problem().replace(inputs={"Bits": 6}) == problem(bits=6)
+    with pytest.raises(qpn.InputError, match="bits: is no table"):
+        problem().replace(bits=6)
