@@ -160,11 +160,18 @@ def _learn(
     worst_case: str | None = None,
     **options: Any,
 ) -> NeuronResult:
-    setting = problem.setting
+    setting, notes = problem.setting, []
+    place = "classical examples" if method in CLASSICAL_METHODS else run.backend.name
+    place = place if worst_case is None else "exact expectations"
     report(
-        f"Learning {setting.dimension} weights by {method} on {run.backend.name}: "
+        f"Learning {setting.dimension} weights by {method} on {place}: "
         f"{setting.bits} bits a coordinate, {setting.encoding} label"
     )
+    if (floor := problem.label.noise**2 / 3) >= epsilon:
+        notes.append(
+            f"Label noise alone gives a loss of {floor:.3g}. Only a larger epsilon can be met."
+        )
+        report(notes[0])
     oracle = NeuronOracle(
         problem,
         run.backend,
@@ -175,7 +182,8 @@ def _learn(
     )
     learned = _learner(method)(oracle, epsilon, run.learner_rng(), **options)
 
-    estimate, notes = learned.estimate, list(learned.notes)
+    estimate = learned.estimate
+    notes += learned.notes
     guide = np.array(learned.neuron.weights) if estimate is None else estimate.weights
     sign = _canonical_sign(guide, setting.bin)
     neuron = learned.neuron.with_sign(sign)
@@ -187,11 +195,10 @@ def _learn(
     if oracle.emulation_error > SAMPLING_ERROR:
         notes.append(f"Emulated shots were within {oracle.emulation_error:.1g} of ideal ones.")
     fields = run_fields(run, oracle)
+    fields["backend"] = place
     if worst_case is not None:
         notes.append(f"Queries were exact expectations, off by their tolerance ({worst_case}).")
-        fields |= {"backend": "exact expectations", "emulated": True}
-    if method in CLASSICAL_METHODS:
-        fields |= {"backend": "classical examples"}
+        fields["emulated"] = True
     quantum_weights = quantum_errors = None
     if estimate is not None:
         quantum_weights = tuple((sign * estimate.weights + 0.0).tolist())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -175,6 +176,8 @@ def _real_period(
 
 
 def _checked(values: Sequence[Value] | Floats) -> list[Value]:
+    if isinstance(values, str | PathLike):
+        raise InputError("values must be numbers. Give qpn.read_values(path) to read a file.")
     if not _FEWEST_VALUES <= len(values) <= 1 << limits.TABLE_BITS:
         kind = InputError if len(values) < _FEWEST_VALUES else TooLargeError
         raise kind(

@@ -69,7 +69,7 @@ def test_candidates_come_only_from_shots():
     assert not qpn.find_period(POWERS, backend=RANDOM_READOUT, seed=0).verified
 
 
-@pytest.mark.parametrize("values", [[1, 2], [1.0] * 9 + [float("nan")], ["a"] * 9])
+@pytest.mark.parametrize("values", [[1, 2], [1.0] * 9 + [float("nan")], ["a"] * 9, "table.txt"])
 def test_bad_values_are_refused(values):
     with pytest.raises(qpn.InputError, match="Give"):
         qpn.find_period(values)
