@@ -40,8 +40,7 @@ def test_fails_honestly_at_a_large_norm():
 
 def test_noise_hides_a_gradient_that_exact_queries_can_follow():
     exact, noisy = (
-        qpn.learn(gaussian(16, 1), method="gradient", noise=noise, seed=0)
-        for noise in (0, 1e-3)
+        qpn.learn(gaussian(16, 1), method="gradient", noise=noise, seed=0) for noise in (0, 1e-3)
     )
     assert exact.verified
     assert not noisy.verified
