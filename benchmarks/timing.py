@@ -19,6 +19,7 @@ import qpn
 from qpn.files.dimacs import dimacs_text
 from qpn.files.problem import PROBLEM_FILE, problem_files
 
+CLASSICAL = ("gradient", "lattice")
 # The twin's clock starts once the library is imported, as in a notebook that is already running.
 TWIN = """
 import time, qpn, qpn.workflows.learn, qpn.workflows.period, qpn.workflows.dnf, qiskit_aer
@@ -80,7 +81,7 @@ def saved_run(dimension: int) -> str:
 
 def learning(method: str, backend: str, small: int, write: Callable[[int], str], label: str) -> Row:
     return Row(
-        f"learn: {method}, {label}, {backend}",
+        f"learn: {method}, {label}" + ("" if method in CLASSICAL else f", {backend}"),
         "d",
         small,
         write,
@@ -100,7 +101,7 @@ def rows() -> Iterator[Row]:
     )
     yield learning("joint", "fake_boston", 1, on_device, "3 bits")
     cosine = neuron(target={"beta": (1,)}, prior={"harmonics": 1})
-    for method in ("gradient", "lattice"):
+    for method in CLASSICAL:
         yield learning(method, "aer", 2, cosine, "one cosine")
     yield Row(
         "period",
@@ -136,11 +137,12 @@ def rows() -> Iterator[Row]:
         "resources FILE --paper",
         "qpn.estimate_resources(qpn.load(FILE), paper=True)",
     )
-    yield Row("resume", "d", 100, saved_run, "resume FILE", "qpn.resume(FILE)")
     yield Row("sweep", "seeds", 20, study, "sweep FILE", "qpn.sweep(FILE, 'twin.csv')")
     yield Row(
         "plot", "seeds", 20, swept, "plot FILE", "qpn.plot_sweep(FILE).figure.savefig('out.png')"
     )
+    # Last, as a child's peak memory is never below its parent's, which this row's input raises.
+    yield Row("resume", "d", 100, saved_run, "resume FILE", "qpn.resume(FILE)")
 
 
 def measure(row: Row, size: int) -> tuple[str, str, str]:

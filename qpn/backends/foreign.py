@@ -11,7 +11,7 @@ from qpn.backends import emulator
 from qpn.backends.aer import AerBackend
 from qpn.backends.base import Backend, Spending
 from qpn.backends.device.placement import Device
-from qpn.backends.generic import QiskitBackend, is_simulator
+from qpn.backends.generic import QiskitBackend, is_free
 from qpn.backends.profiles import IbmProfile
 from qpn.backends.snapshot import SnapshotBackend
 from qpn.errors import InputError
@@ -30,7 +30,7 @@ def open_object(source: Any, spending: Spending) -> Backend:
     # An object of IBM's client can exist only if that optional package has been imported.
     if "qiskit_ibm_runtime" in sys.modules and (opened := _open_ibm_object(source, spending)):
         return opened
-    return QiskitBackend(source, spending, free=is_simulator(source))
+    return QiskitBackend(source, spending, free=is_free(source))
 
 
 def _open_ibm_object(source: Any, spending: Spending) -> Backend | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from importlib.metadata import packages_distributions
 from operator import methodcaller
 from typing import Any
 
@@ -102,12 +103,19 @@ class QiskitBackend(Backend):
                 raise BackendError(f"{self.name} failed: {error} Try the backend aer.") from None
 
 
-def is_simulator(source: BackendV2 | BaseSamplerV2) -> bool:
-    """Whether it is a known local simulator, or a wrapper of nothing but such simulators."""
+def is_free(source: BackendV2 | BaseSamplerV2) -> bool:
+    """Whether it is a known simulator or the caller's own sampler, and holds nothing but those."""
     if isinstance(source, _SIMULATORS) or ".fake_provider." in type(source).__module__:
         return True
     inner = _wrapped(source)
-    return bool(inner) and all(map(is_simulator, inner))
+    return all(map(is_free, inner)) if inner else _is_callers_sampler(source)
+
+
+def _is_callers_sampler(source: BackendV2 | BaseSamplerV2) -> bool:
+    """A provider's sampler comes from an installed package, and the caller's own from none."""
+    added = set(type(source).__mro__) - set(BaseSamplerV2.__mro__)
+    packages = {kind.__module__.partition(".")[0] for kind in added}
+    return isinstance(source, BaseSamplerV2) and packages.isdisjoint(packages_distributions())
 
 
 def _writer_for(backend: BackendV2 | None) -> Writer:

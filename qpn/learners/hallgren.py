@@ -127,6 +127,9 @@ class _PeriodFinder:
         return remaining is None or remaining >= copies.total(self._setting.dimension)
 
     def _affordable(self, copies: Plan) -> Plan:
+        """On a short budget the shift tests give way first, as they only judge the estimate."""
+        if not self._can_pay(copies):
+            copies = replace(copies, shift=copies.shift // 3)
         if not self._can_pay(copies):
             share = (self._oracle.remaining or 0) / copies.total(self._setting.dimension)
             copies = copies.scaled(share)

@@ -32,12 +32,16 @@ class Wrapper(BaseSamplerV2):
         return self.inner.run(pubs)
 
 
-class Remote(BaseSamplerV2):
+class Own(BaseSamplerV2):
     calls = 0
 
     def run(self, pubs, *, shots=None):
         self.calls += 1
         return StatevectorSampler().run(pubs)
+
+
+class Remote(Own):
+    __module__ = "acme_cloud.sampler"
 
 
 IDEAL = {
@@ -93,7 +97,8 @@ def test_a_snapshot_keeps_its_noise_in_any_wrapping(wrap):
 
 
 @pytest.mark.parametrize("wrap", [lambda remote: remote, Wrapper])
-def test_an_unknown_sampler_does_not_spend_unasked(wrap):
+def test_a_providers_sampler_does_not_spend_unasked(wrap, monkeypatch):
+    monkeypatch.setattr("qpn.backends.generic.packages_distributions", lambda: {"acme_cloud": []})
     remote, work = Remote(), batch((number(1, 2), 3), (number(2, 2), 1))
     for terms in Spending(), Spending(max_seconds=60), Spending(confirm=lambda plan: False):
         with pytest.raises(SpendingRefused):
@@ -104,6 +109,10 @@ def test_an_unknown_sampler_does_not_spend_unasked(wrap):
     outcomes = open_backend(wrap(remote), Spending(confirm=bool)).run(work)
     assert ([numbers(bits) for bits in outcomes], remote.calls) == ([[1, 1, 1], [2]], 1)
     assert numbers(open_backend(QiskitBackend(remote, free=True)).run(work)[1]) == [2]
+
+
+def test_a_sampler_that_the_caller_wrote_just_runs():
+    assert numbers(open_backend(Own()).run(batch((number(2, 2), 1)))[0]) == [2]
 
 
 def test_the_emulators_sampler_is_labelled_as_emulated():

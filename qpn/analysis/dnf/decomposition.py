@@ -107,7 +107,7 @@ def _best_merge(
 def _join_cells(chart: Floats, uses: Integers) -> tuple[float, Integers]:
     """Join the columns that agree, in a chart of labels +1, -1 and unknown 0.
 
-    Returns the bits saved, at one for each label that need no longer be listed, and each
+    Returns the bits saved, at one for each label that need not be listed, and each
     column's class.
     """
     classes = np.arange(chart.shape[1])
