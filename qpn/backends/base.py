@@ -126,12 +126,28 @@ class Quote:
 
 
 class Backend(ABC):
-    """Runs experiments. A subclass needs only `name` and `run`.
+    """The base class of your own backend: something that runs circuits and returns their shots.
 
-    qpn asks for approval before each batch, unless `spends_device_time` is set to False.
+    A subclass needs only `name` and `run`. Pass an instance as `backend=`. Its shots are taken to
+    cost money, so each batch needs `confirm=`, unless `spends_device_time` is set to False.
+
+    Example:
+        >>> import qpn
+        >>> import numpy as np
+        >>> class Coins(qpn.Backend):
+        ...     name, spends_device_time = "coins", False
+        ...
+        ...     def run(self, batch):
+        ...         rng = np.random.default_rng(batch.seed)
+        ...         sizes = [(each.shots, each.experiment.num_bits) for each in batch.requests]
+        ...         return [rng.random(size) < 0.5 for size in sizes]
+        >>> result = qpn.find_period([1, 2, 3] * 20, backend=Coins(), seed=1)
+        >>> result.backend, result.period  # Random shots show no period.
+        ('coins', None)
     """
 
     name: str
+    """What results and plans call it."""
     emulated = False
     """Whether shots are drawn from their known distribution, and not by running a circuit."""
     engine: str | None = None
@@ -143,9 +159,16 @@ class Backend(ABC):
 
     @abstractmethod
     def run(self, batch: Batch) -> list[Booleans]:
-        """For each request, its outcome bits in an array of shape (shots, experiment.num_bits).
+        """Run one batch.
 
-        The rows are independent shots, in the order of no outcome.
+        Args:
+            batch: Each of its `requests` has a number of `shots` and an `experiment`, whose
+                `circuit()` is a Qiskit circuit. Its `seed` is the source of any randomness.
+
+        Returns:
+            For each request, a Boolean array of shape `(shots, experiment.num_bits)`, with the
+            circuit's first classical bit in column 0. The rows must be independent shots, and
+            so not sorted by outcome.
         """
 
     def plan(self, batch: Batch) -> str:

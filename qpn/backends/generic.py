@@ -47,11 +47,26 @@ _NOT_PLACED = {*CONTROL_FLOW_OP_NAMES, "barrier", "delay"}
 class QiskitBackend(Backend):
     """A Qiskit `BackendV2` or V2 sampler, called through its own `run`.
 
+    Such an object can be passed as `backend=` as it is. Wrap it only to say that it costs nothing,
+    or which device a sampler runs on. A seeded sampler repeats its stream on every call, so
+    Qiskit's and Aer's are lent a fresh seed for each. Your own must give fresh shots by itself.
+
     Args:
         source: The backend or the sampler.
-        free: The caller's word that its shots cost nothing. Without it, each batch needs approval.
+        free: Your word that its shots cost nothing. Without it, each batch needs `confirm=`, and
+            each job's id and raw result are saved in the run's folder.
         device: The backend whose gates and couplers a sampler needs. Without one, a sampler
             that qpn does not know gets circuits of elementary gates between any qubits.
+
+    Raises:
+        InputError: If the source is an Aer simulator whose options make it inexact.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.primitives import StatevectorSampler
+        >>> backend = qpn.QiskitBackend(StatevectorSampler(), free=True)
+        >>> qpn.find_period([3, 1, 4, 1] * 4, backend=backend, seed=1).period
+        4
     """
 
     @checked

@@ -43,28 +43,43 @@ def find_period(
     epsilon: float = _EPSILON,
     **options: Any,
 ) -> PeriodResult:
-    """Find the period of f(0), f(1), ..., which must repeat at least twice.
+    """Find the fundamental period of f(0), f(1), ..., which must repeat at least twice.
+
+    Fourier shots propose an exact repeat, or else a real period. The table then refines and checks
+    them, so this is a demonstration and no quantum advantage.
 
     Args:
-        values: A sequence or an array of numbers or text, with NaN or None for a gap.
-        distribution: Of the inputs, centred on the table.
-        scale: Its scale in steps of x, a third of the table by default.
+        values: A sequence or an array of numbers or text, with NaN or None for a gap. Text has a
+            period only if it repeats exactly.
+        distribution: Of the inputs, centred on the table: uniform, gaussian, generalized-gaussian
+            or logistic.
+        scale: The distribution's scale in steps of x, a third of the table by default.
         shape: Of a generalized Gaussian, 4 by default.
         step: The length of one step of x, for the summary. Periods stay in steps.
         unit: What `step` is measured in, such as "days".
-        epsilon: The share of the variance, less any trend's, that a verified period may miss.
-        options: Those of `qpn.RunOptions`.
+        epsilon: The share of the variance, less any trend's, that a verified period may leave
+            unexplained, from 1e-5 to 1. Measured series seldom pass the default of 1%. Their period
+            is given all the same, and a note says whether noise is the only obstacle.
+        options: Those of `qpn.RunOptions`. With `out`, the shots' spectrum and the folded series
+            are drawn too.
 
     Returns:
         The fundamental period with its standard error, any exact repeat, and the verdict.
 
     Raises:
-        InputError: An argument is wrong, or the table has under 8 or over 2^20 values.
+        InputError: For a bad argument, a table of under 8 or over 2^20 values, or device time that
+            was not approved.
+        RunPaused: In a dry run, or if a detached run must wait.
 
     Example:
         >>> import qpn
+        >>> import numpy as np
         >>> qpn.find_period([pow(2, x, 21) for x in range(64)], seed=1).period
         6
+        >>> wave = np.round(4 * np.cos(2 * np.pi * np.arange(200) / 7.25))
+        >>> result = qpn.find_period(wave, backend="emulator", seed=1)
+        >>> result.period, result.exact_repeat, result.verified
+        (7.25, 29, True)
     """
     goal, run = Goal(epsilon=epsilon), RunOptions(**options)
     series, axis = TimeSeries(values), _Axis(step=step, unit=unit)

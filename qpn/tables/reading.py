@@ -3,12 +3,10 @@
 pandas is slow to import, so each reader imports the modules that need it.
 """
 
-from os import PathLike
 from typing import NamedTuple
 
 from qpn import limits
 from qpn.arguments import checked
-from qpn.errors import InputError
 from qpn.model.arrays import Floats
 from qpn.text import FilePath, blaming, read_text
 
@@ -23,9 +21,30 @@ class Table(NamedTuple):
 
 @checked
 def read_table(path: FilePath, column: str | None = None) -> Table:
-    """The same as `read_values`, with the step of x and its unit, such as 7 and "days"."""
-    if not isinstance(path, str | PathLike) or not isinstance(column, str | None):
-        raise InputError(f"cannot read {path!r:.40}. Give a file's path, and a column's name.")
+    """Read f(0), f(1), ... from a file, with the length of one step of x.
+
+    The file holds one value a line, one row of values, or columns. x is a column of dates, or else
+    the first column, at any regular step. A missing row, an empty cell or `NA` is a gap. Titles,
+    headers, `#` comments, semicolons, tabs and decimal commas are understood.
+
+    Args:
+        path: A text or CSV file in UTF-8.
+        column: The name of the values' column, or its number from "1". Needed past two columns.
+            With it, a first column that cannot be x is ignored.
+
+    Returns:
+        A named tuple of `values`, `step` and `unit`, which `qpn.find_period` takes by those names.
+
+    Raises:
+        InputError: If the file cannot be read, or could mean two things.
+
+    Example:
+        >>> import qpn
+        >>> from pathlib import Path
+        >>> _ = Path("sales.csv").write_text("week;sold\\n2031-03-01;5,5\\n2031-03-08;8\\n")
+        >>> qpn.read_table("sales.csv")
+        Table(values=[5.5, 8.0], step=7.0, unit='days')
+    """
     text = read_text(path)
     from qpn.tables.cells import split_cells
     from qpn.tables.columns import series
@@ -37,23 +56,23 @@ def read_table(path: FilePath, column: str | None = None) -> Table:
 
 @checked
 def read_values(path: FilePath, column: str | None = None) -> list[int | float | str]:
-    """Read f(0), f(1), ... from a file of one column, one row, or x and f(x).
+    """Read f(0), f(1), ... from a file, as `qpn.read_table` does, and give only the values.
 
     Args:
-        path: A text or CSV file. x may be numbers or dates, at any regular step.
+        path: A text or CSV file in UTF-8.
         column: The name of the values' column, or its number from "1". Needed past two columns.
 
     Returns:
         Numbers or text, with NaN for an empty cell or a missing row.
 
     Raises:
-        InputError: The file cannot be read, or could mean two things.
+        InputError: If the file cannot be read, or could mean two things.
 
     Example:
-        >>> import pathlib, tempfile, qpn
-        >>> path = pathlib.Path(tempfile.mkdtemp(), "visits.csv")
-        >>> _ = path.write_text("day,visits\\n2031-03-01,5\\n2031-03-02,8\\n2031-03-04,7\\n")
-        >>> qpn.read_values(path)
+        >>> import qpn
+        >>> from pathlib import Path
+        >>> _ = Path("visits.csv").write_text("day,visits\\n1,5\\n2,8\\n4,7\\n")
+        >>> qpn.read_values("visits.csv")
         [5.0, 8.0, nan, 7.0]
     """
     return read_table(path, column).values
