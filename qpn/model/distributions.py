@@ -285,7 +285,21 @@ class _Lines(TabulatedMarginal):
 
 
 class InputDistribution(ABC):
-    """Subclass this for a distribution of your own, and pass it as `inputs.distribution`."""
+    """Subclass this for a joint density of your own, and pass it as `inputs.distribution`.
+
+    Only `log_density` is needed. It is tabulated on the grid, so set `inputs.bits` and
+    `inputs.step`, with at most 20 bits over all coordinates.
+
+    Example:
+        >>> import qpn
+        >>> class Ring(qpn.InputDistribution):
+        ...     def log_density(self, x):
+        ...         return -((x[:, 0] ** 2 + x[:, 1] ** 2 - 4) ** 2) / 8
+        >>> inputs = {"distribution": Ring(), "bits": 6, "step": 1 / 8}
+        >>> problem = qpn.Problem(target={"weights": [0.7, 0.4], "beta": [1]}, inputs=inputs)
+        >>> [round(w, 3) for w in qpn.learn(problem, backend="emulator", seed=1).weights]
+        [0.7, 0.4]
+    """
 
     @abstractmethod
     def log_density(self, x: Floats) -> Floats:

@@ -20,6 +20,8 @@ _VALUES_AT_ONCE = 1 << 16
 class Network:
     """The sum of some neurons, plus `constant`. It can be a target, or a learner's answer.
 
+    Call it on points of shape (rows, dimension) for its values.
+
     Args:
         neurons: Each is a `qpn.Neuron` or a dict of its fields. Their constants move to `constant`.
         constant: Is added to the sum.
@@ -28,9 +30,10 @@ class Network:
         InputError: If there is no neuron, or two differ in their number of weights.
 
     Example:
-        >>> pair = Network([Neuron([0.25, 0.0], [1.0]), Neuron([0.0, 0.5], [0.5])], constant=2)
-        >>> float(pair([[2.0, 2.0]])[0])
-        1.5
+        >>> import qpn
+        >>> neurons = [qpn.Neuron([0.25, 0.0], [1.0]), qpn.Neuron([0.0, 0.5], [0.5])]
+        >>> qpn.Network(neurons, constant=2)([[2.0, 2.0]]).tolist()
+        [1.5]
     """
 
     neurons: Sequence[Neuron]
@@ -59,7 +62,7 @@ class Network:
     def from_arrays(
         cls, weights: ArrayLike, biases: ArrayLike, output_weights: ArrayLike, constant: float = 0.0
     ) -> Self:
-        """The model cos(x @ weights + biases) @ output_weights + constant.
+        """The model `cos(x @ weights + biases) @ output_weights + constant`.
 
         Args:
             weights: In radians per unit of x, with a column for each neuron.
@@ -71,7 +74,8 @@ class Network:
             InputError: If the shapes disagree.
 
         Example:
-            >>> Network.from_arrays([[np.pi], [0.0]], [0.0], [2.0]).neurons[0].weights
+            >>> import qpn, numpy as np
+            >>> qpn.Network.from_arrays([[np.pi], [0.0]], [0.0], [2.0]).neurons[0].weights
             (0.5, 0.0)
         """
         try:
@@ -102,16 +106,18 @@ class Network:
             InputError: If the pipeline computes anything else.
 
         Example:
+            >>> import qpn, numpy as np
             >>> from sklearn import kernel_approximation, linear_model, pipeline
             >>> features = kernel_approximation.RBFSampler(n_components=5, random_state=0)
             >>> model = pipeline.make_pipeline(features, linear_model.Ridge())
-            >>> len(Network.from_pipeline(model.fit(np.eye(3), [1, 2, 4])).neurons)
+            >>> len(qpn.Network.from_pipeline(model.fit(np.eye(3), [1, 2, 4])).neurons)
             5
         """
         return cls.from_arrays(*read_pipeline(pipeline))
 
     @property
     def dimension(self) -> int:
+        """The number of weights in each neuron."""
         return len(self.neurons[0].weights)
 
     @cached_property
@@ -121,7 +127,7 @@ class Network:
 
     @cached_property
     def terms(self) -> Complexes:
-        """Neuron i is the real part of sum_j terms[i, j - 1] exp(2 pi i j w.x)."""
+        """Neuron i is the real part of `sum_j terms[i, j - 1] exp(2 pi i j w.x)`."""
         terms = np.zeros((len(self.neurons), max(len(n.beta) for n in self.neurons)), complex)
         for row, neuron in zip(terms, self.neurons, strict=True):
             row[: len(neuron.beta)] = np.array(neuron.beta) - 1j * np.array(neuron.sines)

@@ -85,11 +85,24 @@ class Series:
 
 @dataclass(frozen=True)
 class Neuron:
-    """The function constant + sum_j beta_j cos(2 pi j w.x) + sines_j sin(2 pi j w.x).
+    """A periodic neuron: `constant + sum_j beta_j cos(2 pi j w.x) + sines_j sin(2 pi j w.x)`.
+
+    It is what a learner of your own returns, and what a `qpn.Network` is made of. Call it on
+    points of shape (rows, dimension) for its values.
+
+    Args:
+        weights: The vector w, in cycles per unit of x.
+        beta: The terms of the cosines, for the harmonics j = 1, 2, ...
+        sines: The terms of the sines. The shorter of `beta` and `sines` is filled with zeros.
+        constant: Is added to the sum.
+
+    Raises:
+        InputError: If a field does not hold numbers.
 
     Example:
-        >>> float(Neuron(weights=[0.25, 0.0], beta=[1.0])([[2.0, 7.0]])[0])
-        -1.0
+        >>> import qpn
+        >>> qpn.Neuron(weights=[0.25, 0.0], beta=[1.0])([[2.0, 7.0]]).tolist()
+        [-1.0]
     """
 
     weights: tuple[float, ...]
@@ -107,10 +120,12 @@ class Neuron:
 
     @classmethod
     def of(cls, weights: tuple[float, ...], series: Series) -> Self:
+        """The neuron whose activation is `series`."""
         return cls(weights, series.beta, series.sines, series.constant)
 
     @property
     def series(self) -> Series:
+        """The activation, as a function of the phase w.x."""
         return Series(self.beta, self.sines, self.constant)
 
     @checked

@@ -25,9 +25,25 @@ from qpn.model.arrays import Booleans
 
 
 class EmulatorSampler(BaseSamplerV2):
-    """Samples the measured circuits that qpn builds, at any width, and refuses all others.
+    """A Qiskit V2 sampler for the measured circuits that qpn builds, at any width.
 
-    Each call of `run` gives fresh shots. A sampler with the same `seed` repeats them.
+    It runs no gates, but draws what an ideal device would measure. It takes the circuits of
+    `fourier_circuit` and `shift_test_circuit`, the measured ones of `dnf_circuit`, and copies of
+    them. Results have the circuit's own classical registers. In a pub result's metadata,
+    `emulated` is true, and `sampling_error` bounds the total variation distance of one shot from
+    an ideal one.
+
+    Args:
+        default_shots: For a pub that has no number of its own, if `run` is given none.
+        seed: Every pub and every job gets fresh shots, and the same seed repeats them all.
+
+    Example:
+        >>> import qpn
+        >>> problem = qpn.Problem(target={"weights": [0.5] * 100, "beta": [1]})
+        >>> circuit = qpn.circuits.fourier_circuit(problem)
+        >>> result = qpn.EmulatorSampler(seed=1).run([circuit], shots=50).result()[0]
+        >>> result.data.y99.num_shots, result.metadata["sampling_error"]
+        (50, 1e-06)
     """
 
     @checked
@@ -36,6 +52,13 @@ class EmulatorSampler(BaseSamplerV2):
         self._seeds = np.random.SeedSequence(seed)
 
     def run(self, pubs: Iterable[SamplerPubLike], *, shots: int | None = None) -> PrimitiveJob:
+        """Draw the shots of each pub, and give a job that has already finished.
+
+        Raises:
+            InputError: For a circuit that qpn did not build, that was since changed, transpiled
+                or read from a file, or that records mid-circuit measurements.
+            TooLargeError: Past the emulator's limits.
+        """
         shots = self.default_shots if shots is None else shots
         coerced = [SamplerPub.coerce(pub, shots) for pub in pubs]
         requests = [Request(_experiment_of(pub.circuit), pub.size * pub.shots) for pub in coerced]

@@ -1,7 +1,7 @@
 """What an estimator gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,23 +16,40 @@ from qpn.neurons.estimators.shift_test import PeriodTrial
 class Estimate:
     """The weights as shots alone give them, with their standard errors and the evidence.
 
-    Where the shots show a network, the weights are its strongest neuron's, and `neurons` has all.
+    An estimator of your own needs only the first two fields. Where the shots show a network, the
+    weights are its strongest neuron's, and `neurons` has all.
+
+    Args:
+        weights: An array with one for each coordinate.
+        errors: The standard error of each.
+        trusted: Whether the shots showed any periodic signal. If not, `weights` is a blind guess.
+        spectra: Each coordinate's kept Fourier outcomes, for plots.
+        trials: The candidate periods of the paper's pipeline, with their verdicts.
+        share: This neuron's share of the shots that any neuron claims, and so of the variance.
+        others: The weaker neurons.
+        waves: The centre of every cluster of shots, in units of w, from the largest down.
+        strays: The shots that fit those worst. Each may be the only sign of a faint neuron.
+        expansions: The pairs of outcomes that went through continued fractions.
+
+    Example:
+        >>> import qpn, numpy as np
+        >>> def guess(setting, measurements):
+        ...     return qpn.Estimate(np.array([0.7, 0.4]), errors=np.full(2, setting.bin))
+        >>> _ = qpn.learn(backend="emulator", seed=1, out="run")
+        >>> qpn.analyse("run", guess).weights
+        (0.7, 0.4)
     """
 
     weights: Floats
     errors: Floats
     trusted: bool = True
-    """Whether the shots showed any periodic signal. If not, `weights` is a blind guess."""
     spectra: tuple[OutcomeHistogram, ...] = ()
     trials: tuple[PeriodTrial, ...] = ()
     share: float = 1.0
-    """This neuron's share of the shots that any neuron claims, and so of the variance."""
     others: tuple["Estimate", ...] = ()
-    """The weaker neurons."""
     waves: Floats | None = None
-    """The centre of every cluster of shots, in units of w, from the largest down."""
     strays: Floats | None = None
-    """The shots that fit those worst. Each may be the only sign of a faint neuron."""
+    expansions: tuple[Expansion, ...] = ()
 
     @property
     def neurons(self) -> tuple["Estimate", ...]:
@@ -45,8 +62,6 @@ class Estimate:
         weights = np.array([neuron.weights for neuron in self.neurons])
         waves = weights if self.waves is None else self.waves
         return waves, weights[:0] if self.strays is None else self.strays
-
-    expansions: tuple[Expansion, ...] = field(default=(), kw_only=True)
 
 
 Estimator = Callable[[Setting, Measurements], Estimate | None]

@@ -49,6 +49,15 @@ def estimate_jointly(setting: Setting, measurements: Measurements) -> Estimate |
     Returns:
         The weights with their standard errors, or None if no readout transformed every coordinate.
         Its `neurons` lists all that the shots show, up to the prior's number.
+
+    Example:
+        >>> import qpn, numpy as np
+        >>> problem = qpn.Problem(target={"weights": [0.7, 0.4], "beta": [0.6, 0.4]})
+        >>> oracle = qpn.NeuronOracle(problem, "emulator", seed=1)
+        >>> rng = np.random.default_rng(1)
+        >>> _ = oracle.sample(qpn.dithered_readouts(oracle.setting, [0, 1], 2000, rng))
+        >>> abs(qpn.estimate_jointly(oracle.setting, oracle.record).weights).round(2).tolist()
+        [0.7, 0.4]
     """
     seen = FourierSamples.of_all(setting, measurements, thin=not _discarded_shots_help(setting))
     if not len(seen.kept):

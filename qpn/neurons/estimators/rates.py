@@ -27,8 +27,23 @@ def least_kept_share(setting: Setting) -> float:
 def cramer_rao_errors(setting: Setting, series: Series, copies: int) -> Floats:
     """The least standard error of each weight from the kept shots of the amplitude label.
 
-    var(w_k) >= 1 / (16 pi^2 N Var(x_k) m), where m = sum_h h^2 |c_h|^2 = sum_j j^2 beta_j^2 / 2.
+    From N copies, `var(w_k) >= 1 / (16 pi^2 N Var(x_k) m)`, where `m = sum_j j^2 beta_j^2 / 2`.
     Under correlations, Var(x_k) is what is left of it once the other coordinates are regressed out.
+
+    Args:
+        setting: `problem.setting`, which gives the inputs.
+        series: The activation as the state holds it, such as `problem.target.series`.
+        copies: The copies spent, kept or not.
+
+    Returns:
+        An array with an error for each weight.
+
+    Example:
+        >>> import qpn
+        >>> inputs = {"distribution": "gaussian", "scale": 1.0}
+        >>> problem = qpn.Problem(target={"weights": [0.7], "beta": [1]}, inputs=inputs)
+        >>> qpn.cramer_rao_errors(problem.setting, problem.target.series, 200).round(3).tolist()
+        [0.008]
     """
     moment = sum(abs(h * term) ** 2 for h, term in series.exponentials.items())
     deviations = setting.deviations
