@@ -25,15 +25,29 @@ class Answer:
 
 
 class Observable(ABC):
-    """An operator that is diagonal in the basis that its readout measures."""
+    """An operator that is diagonal in the basis that its readout measures.
+
+    Subclass it for a query of your own, with `readout` and `eigenvalues`.
+
+    Example:
+        >>> import qpn
+        >>> class Kept(qpn.Observable):
+        ...     readout = qpn.FourierReadout((qpn.Window(0, bits=1),))
+        ...     def eigenvalues(self, shots):
+        ...         return 1.0 * shots.kept
+        >>> oracle = qpn.NeuronOracle(qpn.device_problem(), "emulator", seed=1)
+        >>> round(oracle.query(Kept(), tolerance=0.02).value, 1)
+        0.3
+    """
 
     @property
     @abstractmethod
-    def readout(self) -> Readout: ...
+    def readout(self) -> Readout:
+        """The `FourierReadout` or `ShiftReadout` whose shots measure it."""
 
     @abstractmethod
     def eigenvalues(self, shots: Shots) -> Floats:
-        """The value that each shot measured."""
+        """One real number for each shot, from `shots.outcomes` and `shots.kept`."""
 
     @property
     def spectrum(self) -> tuple[float, float]:
@@ -57,10 +71,21 @@ class Projector(Observable):
 @checked_dataclass
 @dataclass(frozen=True)
 class InnerProduct(Observable):
-    """The Hermitian part of (D.50), over its norm.
+    """The observable that verifies a period: the Hermitian part of (D.50), over its norm.
 
-    Its mean is C(shift) = E[g(x) g(x + shift e_k)] for the amplitude label. For the register
-    label it is the same of h, divided by `filter_norm`.
+    Its mean is `C(shift) = E[g(x) g(x + shift e_k)]` for the amplitude label. For the register
+    label it is the same of the rounded label h, divided by the sum of `h**2` over its levels.
+
+    Args:
+        coordinate: k, from 0.
+        shift: In grid steps. It wraps round the grid.
+
+    Example:
+        >>> import qpn
+        >>> oracle = qpn.NeuronOracle(qpn.device_problem(), "emulator", worst_case="up")
+        >>> whole, shifted = oracle.query_all([qpn.InnerProduct(0, t) for t in (0, 11)], 1e-6)
+        >>> round(shifted.value / whole.value, 1)  # The period is 10.94 steps.
+        0.9
     """
 
     coordinate: int
@@ -77,7 +102,22 @@ class InnerProduct(Observable):
 @checked_dataclass
 @dataclass(frozen=True)
 class FrequencyBand(Projector):
-    """Projects on a kept label and a Fourier outcome y with low <= |y + dither| < high."""
+    """Projects on a kept label and a Fourier outcome y with `low <= |y + dither| < high`.
+
+    Outcomes from q/2 up count as negative. One batch of shots answers all bands of a window.
+
+    Args:
+        window: The bits that are transformed, and their dither.
+        low: The least size in the band, in bins.
+        high: The first size past it.
+
+    Example:
+        >>> import qpn
+        >>> oracle = qpn.NeuronOracle(qpn.device_problem(), "emulator", seed=1)
+        >>> bands = [qpn.FrequencyBand(qpn.Window(0, bits=5), low, low + 2) for low in (2, 4)]
+        >>> [round(answer.value, 1) for answer in oracle.query_all(bands, tolerance=0.02)]
+        [0.3, 0.0]
+    """
 
     window: Window
     low: int

@@ -14,11 +14,22 @@ from qpn.model.arrays import Booleans, Floats, Integers
 @checked_dataclass
 @dataclass(frozen=True)
 class Window:
-    """Bits `low` to `low + bits - 1` of one coordinate, to be measured in the Fourier basis.
+    """Some adjacent bits of one coordinate, to be measured in the Fourier basis.
 
-    With q = 2**bits and m the value of those bits, outcome y projects on the plane wave
-    exp(2 pi i m (y + dither) / q). A frequency of f cycles per unit of m peaks at
-    y + dither = f q, modulo q.
+    With `q = 2**bits` and m the value of those bits, outcome y projects on the plane wave
+    `exp(2 pi i m (y + dither) / q)`. A frequency of f cycles per unit of m peaks at
+    `y + dither = f q`, modulo q.
+
+    Args:
+        coordinate: Its index, from 0.
+        bits: How many bits are transformed. The coordinate's others are traced out.
+        low: The least significant of them.
+        dither: Moves every outcome's frequency by this part of a bin, by phase gates alone.
+
+    Example:
+        >>> import qpn
+        >>> qpn.Window(0, bits=3, low=5)  # The top three of eight bits.
+        Window(coordinate=0, bits=3, low=5, dither=0.0)
     """
 
     coordinate: int
@@ -67,10 +78,21 @@ class _Measurement(ABC):
 @checked_dataclass
 @dataclass(frozen=True)
 class FourierReadout(_Measurement):
-    """Fourier-transform `windows`, at most one a coordinate, and trace out the other inputs.
+    """Fourier sampling: transform some windows of the inputs, and trace out the rest.
 
-    With `filtered`, the label is measured too, a register label after its filter. Without it the
-    label is traced out, as in textbook period finding, and every shot is kept.
+    Args:
+        windows: At most one for each coordinate. A shot has an outcome for each.
+        filtered: Measure the label too, a register label after its filter, and keep the shots in
+            which it reads 0. If False, the label is traced out, as in textbook period finding, and
+            every shot is kept.
+
+    Example:
+        >>> import qpn
+        >>> oracle = qpn.NeuronOracle(qpn.device_problem(), "emulator", seed=1)
+        >>> [shots] = oracle.sample([(qpn.FourierReadout((qpn.Window(0, bits=5),)), 1000)])
+        >>> sizes = [min(y, 32 - y) for y in shots.outcomes[shots.kept, 0].tolist()]
+        >>> max(sizes, key=sizes.count)  # Nearest to 32 * step * w_0 = 2.92.
+        3
     """
 
     windows: tuple[Window, ...]
@@ -91,7 +113,21 @@ class FourierReadout(_Measurement):
 @checked_dataclass
 @dataclass(frozen=True)
 class ShiftReadout(_Measurement):
-    """A Hadamard test of the cyclic shift of one coordinate (D.49), with the label filtered."""
+    """A Hadamard test of the cyclic shift of one coordinate (D.49), with the label filtered.
+
+    A kept shot reads 0 with probability `(1 + C(shift) / C(0)) / 2`.
+
+    Args:
+        coordinate: Its index, from 0.
+        shift: T, in grid steps.
+
+    Example:
+        >>> import qpn
+        >>> oracle = qpn.NeuronOracle(qpn.device_problem(), "emulator", seed=1)
+        >>> [shots] = oracle.sample([(qpn.ShiftReadout(0, shift=11), 1000)])  # About one period.
+        >>> float(shots.outcomes[shots.kept].mean()) < 0.1
+        True
+    """
 
     coordinate: int
     shift: int

@@ -11,7 +11,11 @@ from qpn.model.target import Target
 
 
 def device_problem() -> Problem:
-    """The built-in problem of a device: 5 bits a coordinate, and a register label of 2 bits.
+    """The built-in problem of a device or a snapshot, which is small enough for their noise.
+
+    Returns:
+        One cosine of two weights, on uniform inputs of 5 bits and a step of 1/8, with a register
+        label of 2 bits.
 
     Example:
         >>> import qpn

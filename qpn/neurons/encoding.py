@@ -39,7 +39,23 @@ class Approximation:
 
 @checked
 def example_state(problem: Problem) -> ExampleState:
-    """The cheapest description of the example state that is as exact as the problem asks."""
+    """The cheapest description of the example state that is as exact as the problem asks.
+
+    Args:
+        problem: Its target may supply a state of its own.
+
+    Returns:
+        A table, a series, a network, an accumulator with a lookup, or the user's own circuit.
+
+    Raises:
+        InputError: If g passes `label.unit`, or a network's register label is too large a table.
+
+    Example:
+        >>> import qpn
+        >>> state = qpn.example_state(qpn.device_problem())
+        >>> state.kind, state.widths, state.label_gate().num_qubits
+        ('table', [5, 5], 12)
+    """
     setting, target = problem.setting, problem.target.single_neuron
     if (own := problem.target.example_state(setting)) is not None:
         return own

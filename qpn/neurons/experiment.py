@@ -52,18 +52,30 @@ _uniform = cache(DensityMarginal)
 @checked_dataclass
 @dataclass(frozen=True, eq=False)
 class NeuronExperiment(Experiment):
-    """Its outcome bits are, little-endian: each window's y or the test bit, then the label.
+    """One readout of one copy of an example state, which builds its circuit in any `Style`.
 
-    Their registers are `y0`, `y1`, ... or `test`, and then `flag`. The qubits are those of the
-    state and then a shift test's `probe`. The line style has one register, `line`, as they move.
+    Its outcome bits are, little-endian: each window's y or the test bit, then the label. Their
+    registers are `y0`, `y1`, ... or `test`, and then `flag`. The qubits are those of the state and
+    then a shift test's `probe`. The line style has one register, `line`, as they move.
+
+    Args:
+        state: As from `qpn.example_state`.
+        readout: A `qpn.FourierReadout` or a `qpn.ShiftReadout`.
+        fourier_error: How far each window's transform may be from the exact one, in operator norm.
+        is_slice: Whether the state is one table of many, which share a template.
+
+    Example:
+        >>> import qpn
+        >>> state = qpn.example_state(qpn.device_problem())
+        >>> experiment = qpn.circuits.NeuronExperiment(state, qpn.ShiftReadout(0, 11))
+        >>> experiment.num_qubits, [register.name for register in experiment.circuit().cregs]
+        (13, ['test', 'flag'])
     """
 
     state: ExampleState
     readout: Readout
     fourier_error: float = 0.0
-    """How far each window's transform may be from the exact one, in operator norm."""
     is_slice: bool = False
-    """Whether the state is one table of many, which share a template."""
 
     @property
     def num_qubits(self) -> int:

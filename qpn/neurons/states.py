@@ -33,10 +33,25 @@ from qpn.neurons.emulation.labels import (
 
 
 class ExampleState(ABC):
-    """Subclass this for a state of your own. It needs the two attributes and `label_gate`.
+    """An example state: inputs with the amplitudes `sqrt(D(n))`, and a label attached to each.
 
-    With `label_bits`, a register holds the label's value. With None, the label is an amplitude: the
-    label qubits read 0 with amplitude g(n), and their other outcomes are of no use to a learner.
+    For a state of your own, subclass it with the two attributes and `label_gate`, and return it
+    from your target's `example_state(setting)`.
+
+    Attributes:
+        distribution: D on the grid, such as `setting.distribution`.
+        label_bits: The width of the register that holds the label's value. With None, the label is
+            an amplitude: its qubits read 0 with amplitude g(n), and their other outcomes are of no
+            use to a learner.
+
+    Example:
+        >>> import qpn
+        >>> class Ramp(qpn.ExampleState):
+        ...     distribution, label_bits = qpn.device_problem().setting.distribution, 2
+        ...     def label_gate(self, *, keep_label=True, keep_work=True):
+        ...         return qpn.circuits.TableLabelGate([[n % 4] * 32 for n in range(32)], 2)
+        >>> qpn.circuits.NeuronExperiment(Ramp(), qpn.ShiftReadout(0, 4)).circuit().num_qubits
+        13
     """
 
     distribution: GridDistribution
@@ -55,14 +70,17 @@ class ExampleState(ABC):
 
     @property
     def marginals(self) -> tuple[Marginal, ...]:
+        """Each coordinate's own distribution."""
         return self.distribution.marginals
 
     @property
     def widths(self) -> list[int]:
+        """The bits of each coordinate."""
         return [marginal.bits for marginal in self.marginals]
 
     @property
     def is_uniform(self) -> bool:
+        """Whether Hadamard gates alone load the inputs."""
         return all(factor.is_uniform for factor in set(self.distribution.factors))
 
     @property

@@ -99,7 +99,21 @@ def learn(
     shift_shots: int = _SHIFT_SHOTS,
     sign_shots: int = _SIGN_SHOTS,
 ) -> Learned:
-    """Up to three rounds, each with three times the copies of the last. See `Options`."""
+    """The paper's algorithm on single shots: continued fractions, then shift tests.
+
+    It adds shots to a test until that is decided. If the estimate fails, it starts again with three
+    times the spectra, twice at most. A short budget cuts the shift tests first. If the prior leaves
+    room for a longer period, one coordinate gets up to 3,000 kept shots to look for it.
+
+    Args:
+        oracle: The learner's access to the target.
+        epsilon: The loss to reach.
+        rng: Draws the dithers.
+        spectrum_shots: The kept shots to aim at for each coordinate's spectrum. By default 32 + d,
+            and 8 times that on up to 5 bits.
+        shift_shots: The same for its shift tests. 0 skips them.
+        sign_shots: The same for its sign.
+    """
     options = Options(spectrum_shots=spectrum_shots, shift_shots=shift_shots, sign_shots=sign_shots)
     finder = _PeriodFinder(oracle, allocate(oracle.setting, options), rng)
     return finish(oracle, epsilon, finder.estimates())

@@ -51,10 +51,19 @@ def learn(
     tolerance: float | None = None,
     strict: bool = False,
 ) -> Learned:
-    """Start with loose queries and tighten them as needed, but never below `tolerance`.
+    """The paper's algorithm on queries alone. It starts with loose ones, and tightens as needed.
 
-    With `strict`, no example is drawn: w is as the queries give it, and gradient descent on
-    approximate gradients of the loss gives the activation (Theorems 8 and 12).
+    The method also has the option `worst_case`, which it passes to `qpn.NeuronOracle`.
+
+    Args:
+        oracle: The learner's access to the target.
+        epsilon: The loss to reach.
+        rng: Unused, as the queries are not random.
+        tolerance: The tightest query that it may ask. By default 0.002, or less for a wide label
+            or a strict run.
+        strict: Draw no example. w stays as the queries give it, and gradient descent on approximate
+            gradients of the loss gives the activation (Theorems 8 and 12). Each gradient is off by
+            the whole tolerance, and counts as a query.
     """
     setting, kept = oracle.setting, least_kept_share(oracle.setting)
     if str(strict).lower() not in ("true", "false", "1", "0"):

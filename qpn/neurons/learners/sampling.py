@@ -18,10 +18,27 @@ def dithered_readouts(
     rng: np.random.Generator,
     dithers: int = 8,
 ) -> list[tuple[Readout, int]]:
-    """Requests that share `copies` among transforms of `coordinates` with so many dithers.
+    """Requests that share some copies among Fourier transforms with different dithers.
 
     Without dither, centres at k + e and k - e bins look alike. Each coordinate's dithers are
     spread evenly over a bin, from a random start and in a random order.
+
+    Args:
+        setting: What the learner is told: `oracle.setting`.
+        coordinates: Those that each shot transforms, whole.
+        copies: The shots of all requests together.
+        rng: Draws the dithers.
+        dithers: How many requests to make, if there are as many copies.
+
+    Returns:
+        Pairs of a readout and its shots, as `oracle.sample` takes them.
+
+    Example:
+        >>> import qpn
+        >>> import numpy as np
+        >>> setting, rng = qpn.example_problem().setting, np.random.default_rng(1)
+        >>> [shots for _, shots in qpn.dithered_readouts(setting, [0, 1], 10, rng, dithers=3)]
+        [3, 3, 4]
     """
     count, requests = min(dithers, copies), []
     ranks = rng.permuted(np.tile(np.arange(count)[:, None], len(coordinates)), axis=0)

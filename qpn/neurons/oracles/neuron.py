@@ -61,10 +61,30 @@ class NeuronOracle(StateOracle):
         failure_probability: The chance that a batch of shots puts any query's answer outside its
             error bar.
         worst_case: "up", "down" or "random". Queries are then answered without shots, by the
-            exact expectation moved that way by the whole tolerance.
+            exact expectation moved that way by the whole tolerance. With the register label, this
+            needs at most 20 input bits in all.
         classical: Count examples and queries against the budget, in place of copies.
         standard: Give examples and gradients in the units of the state: x less the grid's origin,
             and g less the label's offset, over its unit. `frame` converts a result back.
+
+    Attributes:
+        setting: All that a learner is told of the problem.
+        copies: The example states consumed, discarded shots included.
+        queries: The statistical, gradient and membership queries answered.
+        examples: The classical examples handed out.
+
+    Raises:
+        InputError: For a bad argument. A request past the budget raises `BudgetError`.
+
+    Example:
+        >>> import qpn
+        >>> oracle = qpn.NeuronOracle(qpn.example_problem(), "emulator", seed=1)
+        >>> [shots] = oracle.sample([(qpn.FourierReadout((qpn.Window(0, bits=8),)), 100)])
+        >>> x, y = oracle.draw_examples(10)
+        >>> oracle.copies, oracle.examples
+        (100, 10)
+        >>> oracle.query(qpn.InnerProduct(coordinate=0, shift=22), tolerance=0.05).error <= 0.05
+        True
     """
 
     @checked
@@ -125,12 +145,21 @@ class NeuronOracle(StateOracle):
 
     @checked
     def query(self, observable: Observable, tolerance: float) -> Answer:
-        """Estimate an expectation value to within `tolerance`."""
+        """Estimate an observable's mean to within `tolerance`.
+
+        It takes the shots that Hoeffding's inequality demands. The answer has a `value`, and as its
+        `error` Chernoff's bar, which is never wider than the tolerance. That covers shot noise
+        alone: a device's bias comes on top.
+        """
         return self.query_all([observable], tolerance)[0]
 
     @checked
     def query_all(self, observables: Sequence[Observable], tolerance: float) -> list[Answer]:
-        """Several queries, in at most one round trip."""
+        """An answer for each observable, as from `query`, in at most one round trip.
+
+        One batch answers a whole family, such as all bands of a window. The failure probability is
+        split over the family, so it holds for queries that depend on earlier answers.
+        """
         if not 0 < tolerance < math.inf:
             raise InputError(f"tolerance must be positive, not {tolerance}.")
         answers = self._answers.answer(observables, tolerance)

@@ -35,7 +35,12 @@ class StateOracle(Oracle):
 
     @checked
     def sample(self, requests: Sequence[tuple[Readout, int]]) -> list[Shots]:
-        """Spend the given number of copies on each readout, in one round trip."""
+        """Spend the given number of copies on each readout, in one round trip.
+
+        Returns:
+            The shots of each request. Their `outcomes` have a row for each shot, with y for each
+            window or the Hadamard test's bit, and `kept` marks those whose label read 0.
+        """
         samples = self._measure(requests)
         self._record += zip((readout for readout, _ in requests), samples, strict=True)
         return samples
