@@ -1,19 +1,16 @@
 """The paper's classical stage: gradient descent on the series, at fixed w (Theorems 8, 12)."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
-from qpn.errors import BudgetError, TooLargeError
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron, Series
-from qpn.neurons.estimators.choice import best_estimate
 from qpn.neurons.estimators.estimate import Estimate
 from qpn.neurons.estimators.peaks import Peaks
 from qpn.neurons.estimators.regression import Fit, series_of
 from qpn.neurons.learners.access import Learned, NeuronAccess
-from qpn.neurons.learners.unaided import settled_estimate
+from qpn.neurons.learners.rounds import Rounds
 from qpn.progress import report
 
 # The gradient is near beta - beta* (Lemma 7), so a step of this size cuts the error tenfold.
@@ -38,15 +35,11 @@ def finish_strictly(
     oracle: NeuronAccess, epsilon: float, estimates: Iterator[Estimate], tolerance: float
 ) -> Learned:
     """Descend at each estimate's weights in turn, until the loss is well below `epsilon`."""
-    setting, notes, steps, fit = oracle.setting, [], 0, None
-    bounds = np.full(setting.dimension, setting.weight_bound)
-    estimate = blind = Estimate(np.zeros(setting.dimension), bounds, False)
-    if inherited := best_estimate(setting, oracle.record):
-        estimates = itertools.chain([inherited[1]], estimates)
+    setting, rounds, steps, fit = oracle.setting, Rounds(oracle, estimates), 0, None
     if not oracle.has_examples:
-        return settled_estimate(setting, estimates)
-    try:
-        for estimate in estimates:
+        return rounds.settled()
+    with rounds:
+        for estimate in rounds:
             earlier = fit
             fit = descend(oracle, estimate.weights, tolerance) if estimate.trusted else None
             steps += fit.steps if fit else 0
@@ -54,12 +47,7 @@ def finish_strictly(
                 break
             if fit and earlier and abs(fit.loss - earlier.loss) < 0.05 * earlier.loss:
                 break
-    except BudgetError:
-        pass
-    except TooLargeError as error:
-        if estimate is blind:
-            raise
-        notes.append(f"No further round could be run: {error}")
+    estimate, notes = rounds.last, rounds.notes
     if fit is None:
         guess = Neuron(tuple(estimate.weights), (0.0,) * setting.harmonics)
         notes += [_NO_SIGNAL] + ["The budget may be too low."] * (oracle.remaining is not None)

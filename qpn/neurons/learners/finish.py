@@ -1,18 +1,15 @@
 """The classical stage of every quantum learner: from a quantum estimate to a hypothesis."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from qpn.errors import BudgetError, TooLargeError
 from qpn.model.arrays import Floats
 from qpn.model.network import Network
 from qpn.model.series import Neuron
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.aliases import local_weights, phase_drift
-from qpn.neurons.estimators.choice import best_estimate
 from qpn.neurons.estimators.estimate import Estimate
 from qpn.neurons.estimators.network_fit import NetworkFit
 from qpn.neurons.estimators.peaks import Peaks
@@ -34,7 +31,7 @@ from qpn.neurons.learners.networks import (
     shots_show_all,
     starting_waves,
 )
-from qpn.neurons.learners.unaided import settled_estimate
+from qpn.neurons.learners.rounds import Rounds
 from qpn.progress import report
 
 # A residual above this share of the variance is worth more examples.
@@ -75,26 +72,17 @@ def finish(
     The search also ends once `patience` estimates in a row have found the wave and gained nothing.
     Any shots that the oracle already has on record give the first estimate.
     """
-    fitter, notes, setting = _Fitter(oracle, epsilon), [], oracle.setting
-    dimension = setting.dimension
-    blind = Estimate(np.zeros(dimension), np.full(dimension, setting.weight_bound), False)
-    estimate, fit, stalls = blind, None, 0
-    if inherited := best_estimate(setting, oracle.record):
-        estimates = itertools.chain([inherited[1]], estimates)
+    setting, fitter, rounds = oracle.setting, _Fitter(oracle, epsilon), Rounds(oracle, estimates)
     if not oracle.has_examples:
-        return settled_estimate(setting, estimates)
-    try:
-        for estimate in estimates:
+        return rounds.settled()
+    fit, stalls = None, 0
+    with rounds:
+        for estimate in rounds:
             earlier, fit = fit, fitter.fit(estimate) if estimate.trusted else None
             stalls = stalls + 1 if fit and earlier and fitter.has_stalled(fit, earlier) else 0
             if stalls == patience or (fit and fitter.suffices(fit, estimate, stalls)):
                 break
-    except BudgetError:
-        pass
-    except TooLargeError as error:
-        if estimate is blind:
-            raise
-        notes.append(f"No further round could be run: {error}")
+    estimate, notes = rounds.last, rounds.notes
     if fit and not fitter.explains(fit) and not fitter.is_constant:
         # The labels' noise, and not the shots, may be what hides the wave.
         fitter.hold_many()
