@@ -77,7 +77,30 @@ def dnf_theorem(terms: int, c: float, epsilon: float, delta: float = FAILURE) ->
 def dnf_resources(
     formula: Formula, *, probabilities: ArrayLike | None = None, epsilon: float = ERROR_RATE
 ) -> DnfResources:
-    """The cost of one Fourier sample, and the theorem's number of copies."""
+    """The cost of one Fourier sample, and the copies that the paper's theorem asks for.
+
+    Nothing is run. The theorem's constants are qpn's reconstruction, at delta = 0.05.
+
+    Args:
+        formula: From `qpn.load_dnf` or `qpn.Formula`.
+        probabilities: That each variable is true: one number, or one for each. By default the
+            formula's own, or else 1/2.
+        epsilon: The error rate that the theorem's copies are for.
+
+    Returns:
+        An object with `summary()`, `to_dict()`, the numbers of `variables` and `terms`, the
+        `circuit` as a `qpn.circuits.Cost`, and the `theorem`. That has `epsilon`, `delta`, `c`,
+        `degree`, `log10_accuracy`, `log10_copies` and `copies` (None past a double's range).
+
+    Raises:
+        InputError: For bad probabilities, or an epsilon out of range.
+
+    Example:
+        >>> import qpn
+        >>> resources = qpn.dnf_resources(qpn.Formula([(1, -2)]))
+        >>> resources.circuit.qubits, resources.theorem.degree
+        (3, 7)
+    """
     Goal(epsilon=epsilon)
     chances = formula.distribution(probabilities)
     return DnfResources(

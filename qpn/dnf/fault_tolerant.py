@@ -33,18 +33,25 @@ def fault_tolerant_dnf_circuit(
 ) -> QuantumCircuit:
     """`dnf_circuit` in Clifford, T and Toffoli gates, measurements and resets.
 
+    Each AND takes one Toffoli gate, and is undone by a measurement.
+
     Args:
-        formula: Any formula.
+        formula: From `qpn.load_dnf` or `qpn.Formula`.
         kind: `inputs`, `state`, `fourier` or `membership`.
-        probabilities: That each variable is true, by default 1/2.
+        probabilities: That each variable is true. By default the formula's own, or else 1/2.
         error: One bound for all approximations, on the change in any probability.
-        work_qubits: The most to use. They end in 0.
+        work_qubits: The most to use. They end in 0. By default, as many as help.
+
+    Returns:
+        The circuit.
 
     Raises:
         InputError: For too few work qubits, or a circuit past the limit on gates.
 
-    >>> fault_tolerant_dnf_circuit(Formula([[1, 2, -3]])).count_ops()["ccx"]
-    2
+    Example:
+        >>> import qpn
+        >>> qpn.fault_tolerant_dnf_circuit(qpn.Formula([(1, 2, -3)])).count_ops()["ccx"]
+        2
     """
     kind = choose(kind, KINDS, "kind of circuit for a formula")
     return _designs(formula, probabilities, error, work_qubits)[kind].circuit()
@@ -63,15 +70,24 @@ def fault_tolerant_dnf_resources(
     """Logical qubits, Toffoli and T gates and depth, for a formula's circuits and for learning it.
 
     Args:
-        formula, probabilities, error, work_qubits: As for `fault_tolerant_dnf_circuit`.
+        formula: From `qpn.load_dnf` or `qpn.Formula`.
+        probabilities: That each variable is true. By default the formula's own, or else 1/2.
+        error: One bound for all approximations, on the change in any probability.
+        work_qubits: The most to use. They end in 0. By default, as many as help.
         epsilon: The error rate that the theorem's copies are for.
         hardware: Also give physical qubits and hours on it. This needs the extra `estimator`.
+
+    Returns:
+        The counts for each kind of circuit, and the totals for `auto` and for the theorem.
 
     Raises:
         InputError: For an option out of range, too few work qubits, or a missing extra.
 
-    >>> fault_tolerant_dnf_resources(Formula([[1, 2, -3]])).circuits["fourier"].t_total
-    8
+    Example:
+        >>> import qpn
+        >>> resources = qpn.fault_tolerant_dnf_resources(qpn.Formula([(1, 2, -3)]))
+        >>> resources.circuits["fourier"].t_total
+        8
     """
     if hardware:
         require_estimator()

@@ -68,15 +68,31 @@ def learn_dnf(
 ) -> DnfResult:
     """Learn a hidden formula by biased Fourier sampling, and check it on fresh examples.
 
+    The learner sees shots and examples, and is not told which variables matter. The examples for
+    the check and for the default epsilon lie outside the budget, and never reach it.
+
+    The methods, with their options:
+
+    - `auto`: shots find the variables, and held-out examples choose among six kinds of hypothesis.
+      Without a budget it starts at 1,000, and doubles up to 32,000 until the error is shown to be
+      low. `mu_error` (0) moves each mu of its transform by that much, up or down.
+    - `feldman`: the paper's learner, with half of a budget of 16,000 in shots. It cuts sets above
+      `degree`, by default the theorem's for a formula of `terms` terms (as many as the budget). It
+      takes `mu_error` too.
+    - `classical`: all of `auto`, with examples in place of its shots. Each classical method has a
+      budget of 4,000 by default.
+    - `cover`, `junta` and `elimination`: the search for terms, one table or a parity alone.
+    - `ekm`: the extended Kushilevitz-Mansour algorithm, which asks for the labels of inputs that it
+      picks. They count as `queries`, and against the budget.
+
     Args:
         formula: From `qpn.load_dnf` or `qpn.Formula`. Only the oracle sees it. Or your own
             example state, as a circuit or a `qpn.CircuitTarget`: examples are then measured copies.
         probabilities: That each variable is true: one number, or one for each. If left out,
             the weights in the formula's file, or else 1/2.
-        copies: A budget for quantum copies and classical examples together. It is never
-            exceeded. Without it, the learner decides when to stop.
-        method: auto, feldman for the paper's learner, a classical rival (classical, cover,
-            junta, elimination or ekm), a name that a package registered, or your own
+        copies: A budget for quantum copies, failed shots included, and classical examples together.
+            It is never exceeded.
+        method: A name from above, one that a package registered, or your own
             `function(oracle, epsilon, rng)` that returns a `qpn.Formula` or anything with
             `predict`.
         estimate: Hide the probabilities from the learner, which estimates them from examples.
@@ -85,17 +101,24 @@ def learn_dnf(
             probability, whichever is less.
         noise: The chance that each label is flipped, in examples and copies. It is below 1/2,
             and the learner is told it. The check is against the formula itself.
-        membership: Take the shots from the membership circuit, in which none fails.
-        options: Those of `qpn.RunOptions`, and any that your own method takes.
+        membership: Take the shots from the membership circuit, in which none fails. Each is a
+            query, and the learner takes half as many.
+        options: Those of `qpn.RunOptions`, and the method's own.
 
     Returns:
         The hypothesis, its verdict and its cost.
 
     Raises:
-        InputError: For a bad argument, or a formula that is mostly unspecified.
+        InputError: For a bad argument, a formula that is mostly unspecified or too large for the
+            backend, or device time that was not approved.
+        RunPaused: In a dry run, or if a detached run must wait.
 
-    >>> learn_dnf(Formula([(1, -2), (3,)], 6), backend="emulator", seed=0).formula
-    'x3 | (x1 & ~x2)'
+    Example:
+        >>> import qpn
+        >>> formula = qpn.Formula([(1, -2), (3,)], variables=6)
+        >>> result = qpn.learn_dnf(formula, backend="emulator", seed=0)
+        >>> result.verified, result.formula
+        (True, 'x3 | (x1 & ~x2)')
     """
     goal, (run, settings) = Goal(epsilon=epsilon, copies=copies), RunOptions.split(options)
     target = as_target(formula, _Labels(noise=noise).noise, bool(membership))

@@ -23,22 +23,36 @@ Term = tuple[int, ...]
 
 @dataclass(frozen=True, init=False, repr=False)
 class Formula:
-    """An OR of terms. With no term it is false, and with an empty term true.
+    """A formula in disjunctive normal form. With no term it is false, and with an empty term true.
 
-    >>> print(Formula([(1, -2), (3,)], variables=4))
-    (x1 & ~x2) | x3
+    Args:
+        terms: Each is an AND of literals, numbered as in DIMACS: 3 is the third variable, and -3
+            its negation. Repeats, and terms that hold a variable with its negation, are dropped.
+        variables: Their number. By default that of the names, or else the largest literal.
+        names: One for each variable. By default x1, x2 and so on.
+        probabilities: That each variable is true: one number, or one for each. A run that is given
+            none uses these.
+        off_set: If given, an input that meets neither these terms nor `terms` is unspecified.
+        dont_cares: An input that meets one of these terms is unspecified.
+
+    Raises:
+        InputError: For a literal out of range, repeated names, or a formula past the limits.
+
+    Example:
+        >>> import qpn
+        >>> formula = qpn.Formula([(1, -2), (3,)])
+        >>> print(formula)
+        (x1 & ~x2) | x3
+        >>> formula.evaluate([[1, 0, 0], [1, 1, 0]]).tolist()
+        [1, 0]
     """
 
     terms: tuple[Term, ...]
-    """In the order given, less repeats and terms that hold a variable with its negation."""
     variables: int
     names: tuple[str, ...]
     probabilities: tuple[float, ...] | None
-    """That each variable is true, if the formula's file says."""
     off_set: tuple[Term, ...] | None
-    """If given, an input that meets neither these nor `terms` is unspecified."""
     dont_cares: tuple[Term, ...]
-    """An input that meets one of these is unspecified."""
 
     def __init__(
         self,
@@ -93,7 +107,7 @@ class Formula:
         return self.off_set is not None or bool(self.dont_cares)
 
     def specifies(self, x: Booleans) -> Booleans:
-        """Whether the value on each row is specified, and not only false for want of one."""
+        """Whether the value on each row of bits is specified, and not false for want of one."""
         listed = True if self.off_set is None else satisfied(self.terms + self.off_set, x)
         return listed & ~satisfied(self.dont_cares, x)
 
@@ -122,7 +136,7 @@ class Formula:
     def moved(
         self, columns: dict[int, int], variables: int, names: Sequence[str] | None = None
     ) -> "Formula":
-        """The same function with each variable in a new column. Other columns are irrelevant."""
+        """The same function among `variables`, with each column c moved to `columns[c]`."""
 
         def move(cover: Iterable[Term]) -> list[list[int]]:
             return [[(columns[abs(k) - 1] + 1) * (k // abs(k)) for k in term] for term in cover]

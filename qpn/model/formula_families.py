@@ -21,7 +21,26 @@ _WIDEST = 64
 def random_dnf(
     terms: int, variables: int, *, widths: tuple[int, int] = (3, 5), seed: Seed = None
 ) -> Formula:
-    """Terms with uniform variables and signs, and widths uniform between the two given."""
+    """A random formula, whose terms have uniform variables and signs.
+
+    Args:
+        terms: How many to draw. One that is drawn twice is kept once.
+        variables: Their number.
+        widths: The fewest and the most literals in a term. Each width is uniform between them.
+        seed: A number or a NumPy generator, which decides the formula.
+
+    Returns:
+        The formula.
+
+    Raises:
+        InputError: For widths that do not fit the variables, or a formula past the limits.
+
+    Example:
+        >>> import qpn
+        >>> formula = qpn.random_dnf(8, 100, widths=(3, 3), seed=0)
+        >>> formula.variables, [len(term) for term in formula.terms]
+        (100, [3, 3, 3, 3, 3, 3, 3, 3])
+    """
     if len(widths) != 2:
         raise InputError(f"widths is {widths!r}. Give the least and the greatest, such as (3, 5).")
     if terms < 0 or not 1 <= widths[0] <= widths[1] <= variables:
@@ -94,7 +113,24 @@ def embed(formula: Formula, variables: int, *, seed: Seed = None) -> Formula:
 
 @checked
 def random_probabilities(variables: int, bias: float, *, seed: Seed = None) -> Floats:
-    """Probabilities (1 - mu) / 2, with each mu uniform between -bias and bias."""
+    """A random product distribution.
+
+    Args:
+        variables: Their number.
+        bias: From 0 to 1. Each mu is uniform between `-bias` and `bias`.
+        seed: A number or a NumPy generator, which decides the distribution.
+
+    Returns:
+        Each variable's probability of being true, `(1 - mu) / 2`.
+
+    Raises:
+        InputError: For a bias or a number of variables out of range.
+
+    Example:
+        >>> import qpn
+        >>> qpn.random_probabilities(3, 0.6, seed=0).round(2).tolist()
+        [0.42, 0.64, 0.78]
+    """
     if not isinstance(bias, Real) or not 0 <= bias <= 1:
         raise InputError(f"the bias is {bias!r}. Give a number from 0 to 1.")
     check_size(variables)

@@ -26,6 +26,8 @@ def load_dnf(
 ) -> Formula:
     """A formula from a file, an expression, a decision tree, a truth table or a function.
 
+    A file's header tells its format. An expression is parsed, and never run.
+
     Args:
         source: The path of a DIMACS, PLA, expression or CSV file; a SymPy expression, in which
             x1, x2, ... keep their numbers and other names are sorted; a fitted
@@ -41,7 +43,8 @@ def load_dnf(
         InputError: If the source is damaged, too large, or none of these.
 
     Example:
-        >>> print(load_dnf(lambda a, b, c: a and (b or not c)))
+        >>> import qpn
+        >>> print(qpn.load_dnf(lambda a, b, c: a and (b or not c)))
         (a & b) | (a & ~c)
     """
     if callable(source) and not hasattr(source, "free_symbols"):

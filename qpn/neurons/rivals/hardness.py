@@ -28,7 +28,12 @@ _FEWEST_FREQUENCIES = 1 << 14
 class GradientVariance:
     """The variance across targets of the loss's gradient in the weights, and Theorem 1's bound.
 
-    Both are in units of E |df/dw|^2, the squared size of the hypothesis's own gradient.
+    Both are in units of `E |df/dw|^2`, the squared size of the hypothesis's own gradient.
+
+    Attributes:
+        variance: Summed over the weights.
+        bound: Lemma 3's bound on it.
+        targets: How many were found, which in few dimensions is fewer than were asked for.
     """
 
     variance: float
@@ -38,18 +43,51 @@ class GradientVariance:
 
 @checked
 def loss_landscape(problem: Problem, offsets: Floats) -> Floats:
-    """The loss of the true activation at the weights w + offset, for each row of `offsets`."""
-    target = _neuron(problem)
-    guesses = (
-        Neuron.of(tuple(weights), target.series)
-        for weights in target.weights + np.atleast_2d(offsets)
-    )
+    """The exact loss of the true activation at weights near the true ones.
+
+    Args:
+        problem: Its target must be one periodic neuron.
+        offsets: Of shape (points, dimension). Each row is added to the true weights.
+
+    Returns:
+        The mean squared error for each row, over the whole grid.
+
+    Raises:
+        InputError: If the target is no single neuron, or a row has the wrong length.
+
+    Example:
+        >>> import qpn
+        >>> problem = qpn.random_neuron(2, sigma_norm=4, seed=0)
+        >>> qpn.loss_landscape(problem, [[0, 0], [0.3, 0.3]]).round(1).tolist()
+        [0.0, 1.0]
+    """
+    target, rows = _neuron(problem), np.atleast_2d(offsets)
+    if rows.shape[1:] != (dimension := len(target.weights),):
+        raise InputError(f"offsets has shape {rows.shape}. Give each row {dimension} values.")
+    guesses = (Neuron.of(tuple(weights), target.series) for weights in target.weights + rows)
     return np.array([loss_and_gradient(problem.setting, target, guess)[0] for guess in guesses])
 
 
 @checked
 def plot_landscape(problem: Problem, ax: Axes | None = None, *, label: str | None = None) -> Axes:
-    """Draw the loss along the line through 0 and w."""
+    """Draw the exact loss along the line through 0 and w. The well narrows as `1 / (sigma |w|)`.
+
+    Args:
+        problem: Its target must be one periodic neuron.
+        ax: The axes to draw on. By default, those of a new figure.
+        label: The curve's name in a legend.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If the target is no single neuron.
+
+    Example:
+        >>> import qpn
+        >>> qpn.plot_landscape(qpn.random_neuron(2, sigma_norm=1, seed=0)).get_ylabel()
+        'loss'
+    """
     ax, multiples = axes(ax), np.linspace(0, 2, 401)
     losses = loss_landscape(problem, np.outer(multiples - 1, _neuron(problem).weights))
     ax.plot(multiples, losses, label=label and literal(label))
@@ -63,10 +101,32 @@ def plot_landscape(problem: Problem, ax: Axes | None = None, *, label: str | Non
 def gradient_variance(
     problem: Problem, norm: float, *, targets: int = 200, seed: int = 0
 ) -> GradientVariance:
-    """Appendix C's experiment, with the inputs and activation of `problem` and |w| = `norm`.
+    """Appendix C's experiment: how little one hypothesis's gradient depends on the target.
 
-    The targets are a 0.51-packing of the set (C.2), and the hypothesis is one more point of it.
-    Lemma 3's exp(-cd) stands for one over their number (C.54), so no constant is left open.
+    Gradients whose noise is larger than this spread cannot tell the targets apart. The targets are
+    a 0.51-packing of the set (C.2), and the hypothesis is one more point of it. Lemma 3's
+    `exp(-cd)` stands for one over their number (C.54), so no constant is left open.
+
+    Args:
+        problem: Gives the inputs and the activation. Its weights are not used.
+        norm: The length `|w|` of every target's weights.
+        targets: The most targets to take.
+        seed: Decides the targets.
+
+    Returns:
+        An object with the `variance`, the `bound` on it and the number of `targets`. The first two
+        are in units of `E |df/dw|^2`.
+
+    Raises:
+        InputError: If the target is no single neuron, or too few targets fit in its dimension.
+
+    Example:
+        >>> import qpn
+        >>> inputs = {"distribution": "gaussian", "scale": 4.0}
+        >>> problem = qpn.random_neuron(8, seed=0, inputs=inputs)
+        >>> short, long = (qpn.gradient_variance(problem, norm, targets=20) for norm in (0.05, 0.5))
+        >>> long.variance < short.variance / 1000, long.variance < long.bound
+        (True, True)
     """
     if not 0 < norm < math.inf or targets < 2:
         raise InputError("give a positive norm, and 2 targets at least.")
@@ -84,7 +144,26 @@ def gradient_variance(
 def plot_gradient_variance(
     problem: Problem, sigma_norms: Sequence[float], ax: Axes | None = None, *, label: str = ""
 ) -> Axes:
-    """Draw `gradient_variance` against sigma |w|, with its bound dashed."""
+    """Draw `gradient_variance` against `sigma |w|`, with its bound dashed.
+
+    Args:
+        problem: Gives the inputs and the activation.
+        sigma_norms: The values of `sigma |w|`, the standard deviation of w.x in periods.
+        ax: The axes to draw on. By default, those of a new figure.
+        label: The curve's name in a legend.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: As for `gradient_variance`.
+
+    Example:
+        >>> import qpn
+        >>> ax = qpn.plot_gradient_variance(qpn.random_neuron(4, seed=0), [0.25, 1])
+        >>> [line.get_linestyle() for line in ax.lines]
+        ['-', '--']
+    """
     ax, sigma = axes(ax), float(np.sqrt(np.mean(problem.setting.deviations**2)))
     found = [gradient_variance(problem, size / sigma) for size in sigma_norms]
     (line,) = ax.loglog(sigma_norms, [each.variance for each in found], "o-", label=literal(label))
