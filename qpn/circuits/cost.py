@@ -11,22 +11,33 @@ _TWO_QUBIT_GATES = ("cx", "cz", "ecr")
 
 @dataclass(frozen=True)
 class Cost:
-    """Counts after decomposing into CX or CZ and one-qubit gates, before any routing.
+    """The size of a circuit in CX or CZ gates and one-qubit gates, before any routing.
 
-    Where it is not built, `qubits` and `two_qubit_gates` are exact, and `rotations` and
-    `depth` are upper bounds. `a + b` is the cost of b after a, on the same qubits.
+    A gate's `cost()` gives one from formulas, without building the circuit. Then `qubits` and
+    `two_qubit_gates` are exact, and `rotations` and `depth` are upper bounds. `a + b` is the cost
+    of b after a, on the same qubits.
+
+    Attributes:
+        qubits: The width, work qubits included.
+        two_qubit_gates: CX, CZ or ECR gates.
+        rotations: One-qubit gates that have an angle.
+        depth: The number of layers of two-qubit gates.
+
+    Example:
+        >>> import qpn
+        >>> gate = qpn.circuits.FourierGate(8)
+        >>> gate.cost().two_qubit_gates, qpn.circuits.Cost.of(gate.definition).two_qubit_gates
+        (35, 35)
     """
 
     qubits: int = 0
     two_qubit_gates: int = 0
     rotations: int = 0
-    """One-qubit gates that have an angle."""
     depth: int = 0
-    """The number of layers of two-qubit gates."""
 
     @classmethod
     def of(cls, circuit: QuantumCircuit) -> Self:
-        """Count a circuit gate by gate."""
+        """The cost of any `circuit`, counted gate by gate."""
         layers = [0] * circuit.num_qubits
         two_qubit_gates = rotations = 0
         for operation, qubits in _decomposed(circuit, range(circuit.num_qubits)):
@@ -40,7 +51,7 @@ class Cost:
 
     @classmethod
     def side_by_side(cls, costs: Iterable["Cost"]) -> Self:
-        """The cost of circuits on separate qubits."""
+        """The cost of circuits on separate qubits, from their `costs`."""
         parts = list(costs)
         return cls(
             sum(part.qubits for part in parts),

@@ -21,7 +21,26 @@ _PLAIN = {"measure", "reset", "barrier", "if_else"}
 
 @checked
 def draw_circuit(circuit: QuantumCircuit, *, decompose: int = 0) -> Figure:
-    """The circuit's blocks, opened `decompose` levels deep."""
+    """Draw a circuit's blocks, at a size that stays readable.
+
+    A circuit that is too wide or too long gets one wire a register, and one box for each run of
+    gates.
+
+    Args:
+        circuit: Any circuit.
+        decompose: Open the blocks this many levels deep.
+
+    Returns:
+        A Matplotlib figure, which pyplot does not hold.
+
+    Raises:
+        TooLargeError: If opening the blocks leaves more than 2,000 gates.
+
+    Example:
+        >>> import qpn
+        >>> figure = qpn.draw_circuit(qpn.circuits.fourier_circuit(qpn.example_problem()))
+        >>> figure.savefig("fourier.pdf")
+    """
     for _ in range(decompose):
         blocks = {gate.name for gate in circuit.data if _is_block(gate)}
         if not blocks:

@@ -16,15 +16,29 @@ from qpn.model.arrays import Booleans, Floats
 @checked_dataclass
 @dataclass(frozen=True)
 class Style:
-    """How to write an experiment as gates. Every style has the same outcome distribution."""
+    """How to write an experiment as gates. Every style has the same distribution of outcomes.
+
+    Backends choose a style by themselves. The fields combine.
+
+    Args:
+        line: Order the qubits so that, as far as possible, gates join neighbours. The label or
+            the accumulator walks past the inputs, and there is one register, `line`. It suits
+            devices and matrix-product states.
+        dynamic: Use mid-circuit measurement and feed-forward where they save two-qubit gates:
+            transforms are semiclassical, and an accumulator is uncomputed by measurement.
+        native: For a simulator: write tables as whole diagonals and small blocks as matrices. A
+            neuron's circuit then needs no transpiler for Aer.
+
+    Example:
+        >>> import qpn
+        >>> style = qpn.circuits.Style(dynamic=True)
+        >>> qpn.circuits.fourier_circuit(qpn.example_problem(), style=style).has_control_flow_op()
+        True
+    """
 
     line: bool = False
-    """Order the qubits so that, as far as possible, gates join neighbours in that order."""
     dynamic: bool = False
-    """Use mid-circuit measurement and feed-forward where they save two-qubit gates."""
     native: bool = False
-    """For a simulator: write tables as whole diagonals and small blocks as matrices. A neuron's
-    circuit then holds only instructions that Aer applies directly, and needs no transpiler."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +51,24 @@ class Preparation:
 
 
 class Experiment(ABC):
-    """A measured circuit, kept as a description until a backend needs its gates."""
+    """A measured circuit, kept as a description until a backend needs its gates.
+
+    A subclass gives `num_qubits`, `num_bits` and `circuit`. All else is optional, and lets a
+    backend share work between experiments or emulate them.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit import QuantumCircuit
+        >>> class Coin(qpn.circuits.Experiment):
+        ...     num_qubits = num_bits = 1
+        ...
+        ...     def circuit(self, style=None):
+        ...         circuit = QuantumCircuit(1)
+        ...         circuit.h(0)
+        ...         return circuit.measure_all(inplace=False)
+        >>> Coin().circuit().num_clbits
+        1
+    """
 
     @property
     @abstractmethod
@@ -64,7 +95,7 @@ class Experiment(ABC):
 
     @abstractmethod
     def circuit(self, style: Style | None = None) -> QuantumCircuit:
-        """The circuit, with its measurements."""
+        """The circuit with its measurements, in a `style` or by default the plain one."""
 
     @property
     def template_key(self) -> Hashable | None:
@@ -97,6 +128,7 @@ class Experiment(ABC):
         return None
 
     def preparation(self) -> Preparation:
+        """The gates that all experiments of this `preparation_key` start with."""
         raise NotImplementedError
 
     @property

@@ -63,12 +63,17 @@ def export_circuit(
     qpy_version: int | None = None,
     overwrite: bool | None = None,
 ) -> None:
-    """Write a circuit atomically, in the format that the file's ending names.
+    """Write a circuit to a file, in the format that its ending names.
+
+    The file appears whole or not at all, and ends in a checksum by which qpn knows its own
+    unedited output.
 
     Args:
         circuit: Any circuit.
-        path: A `.qpy` or `.qasm` file loads back as the same operator, global phase included.
-            A `.svg`, `.png` or `.pdf` drawing shows the circuit's blocks.
+        path: A `.qpy` file keeps the named blocks. A `.qasm` file is OpenQASM 3 in standard
+            gates, where names that it forbids get underscores. Both load back as the same
+            operator, global phase included. A `.svg`, `.png` or `.pdf` file is the drawing of
+            `qpn.draw_circuit`.
         decompose: Open the blocks this many levels deep.
         qpy_version: For a `.qpy` file. By default the oldest that can hold the circuit.
         overwrite: For a file at `path` that qpn did not write, or that was edited. True replaces
@@ -77,7 +82,12 @@ def export_circuit(
     Raises:
         InputError: For another ending, a drawing that is too large, or a file that is refused.
 
-    >>> export_circuit(QuantumCircuit(1), "empty.qasm")
+    Example:
+        >>> import qpn
+        >>> from qiskit import qasm3
+        >>> qpn.export_circuit(qpn.circuits.semiclassical_fourier(3), "fourier.qasm")
+        >>> qasm3.load("fourier.qasm").num_qubits
+        3
     """
     ending, stream = _format(path), io.BytesIO()
     if qpy_version is not None and ending != "qpy":

@@ -180,15 +180,35 @@ class Transform:
 
 
 class FourierGate(LazyGate):
-    """Takes |m> to sum_y exp(-2 pi i m (y + dither) / q) |y> / sqrt(q), with q = 2**bits.
+    """The quantum Fourier transform, with one CX for each pair of qubits and no swaps.
 
-    That is NumPy's orthonormal `fft`, and the inverse of Qiskit's `QFTGate`, except that there
-    are no swaps: m is little-endian and y comes out **big-endian**. The exact gate has
-    (bits + 2)(bits - 1)/2 CX gates. With `line`, there are bits**2 - 1, all between neighbours, and
-    y comes out little-endian. `outputs` lists the qubit of each bit of y.
+    It takes `|m>` to `sum_y exp(-2 pi i m (y + dither) / q) |y> / sqrt(q)`, with `q = 2**bits`.
+    That is NumPy's orthonormal `fft`, and the inverse of Qiskit's `QFTGate`, except that m is
+    little-endian and y comes out **big-endian**. The exact gate has `(bits + 2)(bits - 1)/2` CX.
 
-    `error` allows an approximation, in operator norm, and `error_bound` is the bound reached. With
-    `measured`, the last phases are left out, as a measurement of y cannot see them.
+    Args:
+        bits: The number of qubits.
+        error: Allowed in operator norm, so that no probability moves by more. Dropping the phases
+            between qubits more than m apart errs by at most the sum over k > m of
+            `(bits - k) pi / 2**k`. The gate takes the least m for which that is within `error`.
+        dither: Moves the frequencies by so many bins.
+        line: Join only neighbours, in `bits**2 - 1` CX. Then y comes out little-endian, and the
+            gate is exact.
+        measured: Leave out the last phases, which a measurement of y cannot see.
+
+    Attributes:
+        outputs: The qubit of each bit of y.
+        degree: The m that was taken.
+        error_bound: The bound that it reaches.
+
+    Raises:
+        InputError: For a width out of range, a negative error or a dither that is not finite.
+
+    Example:
+        >>> import qpn
+        >>> exact, rough = qpn.circuits.FourierGate(20), qpn.circuits.FourierGate(20, error=0.1)
+        >>> exact.cost().two_qubit_gates, rough.cost().two_qubit_gates
+        (209, 154)
     """
 
     @checked
@@ -222,7 +242,27 @@ class FourierGate(LazyGate):
 
 @checked
 def semiclassical_fourier(bits: int, *, error: float = 0.0, dither: float = 0.0) -> QuantumCircuit:
-    """Measures `FourierGate`'s y into the little-endian register `y`, with no two-qubit gate."""
+    """A measurement in the Fourier basis with no two-qubit gate (Griffiths and Niu).
+
+    Each bit is measured in turn, and fed forward as phases on the qubits that are left.
+
+    Args:
+        bits: The number of qubits.
+        error: Allows an approximation, as in `FourierGate`.
+        dither: Moves the frequencies by so many bins.
+
+    Returns:
+        A circuit that measures the register `m` into the little-endian register `y`, with the
+        outcomes of `FourierGate`.
+
+    Raises:
+        InputError: For a width out of range, a negative error or a dither that is not finite.
+
+    Example:
+        >>> import qpn
+        >>> dict(qpn.circuits.semiclassical_fourier(3).count_ops())
+        {'h': 3, 'measure': 3, 'if_else': 2}
+    """
     bits = whole_number("bits", bits, 1, limits.GATE_BITS)
     circuit = QuantumCircuit(QuantumRegister(bits, "m"), ClassicalRegister(bits, "y"))
     Transform(bits, error, dither).write_semiclassical(circuit, circuit.qubits, circuit.clbits)

@@ -15,9 +15,25 @@ from qpn.model.bits import moved_bits
 
 
 class HadamardTestGate(LazyGate):
-    """After it, a probe that started in |0> has <Z> = Re <U>, or Im <U> with `imaginary`.
+    """The Hadamard test of any unitary U.
 
-    The qubits are the probe and then those of the `unitary`, whose global phase counts.
+    After it, a probe that started in `|0>` has `<Z> = Re <U>`. The qubits are the probe and then
+    those of U. It costs what the controlled U does.
+
+    Args:
+        unitary: A gate or a circuit, whose global phase counts.
+        imaginary: Give `Im <U>` instead.
+
+    Raises:
+        InputError: If `unitary` has classical bits, or an instruction that is no gate.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.circuit.library import HGate
+        >>> from qiskit.quantum_info import Statevector
+        >>> zero, one = Statevector(qpn.circuits.HadamardTestGate(HGate())).probabilities([0])
+        >>> print(f"{zero - one:.4f}")
+        0.7071
     """
 
     @checked
@@ -69,10 +85,23 @@ def shift_transform(bits: int, shift: int) -> Transform:
 
 
 class ShiftTestGate(LazyGate):
-    """After it, a probe that started in |0> has <Z> = Re <S>, for the cyclic shift S by `shift`.
+    """The Hadamard test of a cyclic shift S, for a register that is not needed afterwards.
 
-    The qubits are the probe and then the little-endian register. Unlike a `HadamardTestGate` it
-    leaves the register in a Fourier basis, so it has only bits (bits + 1)/2 CX gates, or fewer.
+    After it, a probe that started in `|0>` has `<Z> = Re <S>`. The qubits are the probe and then
+    the little-endian register. Unlike a `HadamardTestGate` it leaves the register in a Fourier
+    basis, so it has at most `bits (bits + 1)/2` CX.
+
+    Args:
+        bits: The width of the register.
+        shift: What S adds to it, modulo `2**bits`.
+
+    Raises:
+        InputError: For a width out of range.
+
+    Example:
+        >>> import qpn
+        >>> qpn.circuits.ShiftTestGate(8, 11).cost().two_qubit_gates
+        36
     """
 
     @checked

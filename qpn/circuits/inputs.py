@@ -20,20 +20,25 @@ _TABLES: WeakKeyDictionary[Marginal, Marginal | None] = WeakKeyDictionary()
 
 
 class InputsGate(Gate):
-    """Takes |0> to sum_x sqrt(D(x)) |x>, for any distribution that a problem can have.
+    """Takes `|0>` to `sum_x sqrt(D(x)) |x>`, for any distribution that a problem can have.
 
     Its qubits are a little-endian register for each coordinate in turn, and it needs no others. A
-    register holds k + 2**(bits - 1) for x = origin + step * k, on the grid `gate.grid`.
+    register holds `k + 2**(bits - 1)` for the point `x = origin + step * k`.
 
     Args:
         dimension: The number of coordinates.
-        inputs: The keys of [inputs]. Those of the grid are derived if they are left out.
+        inputs: The keywords of `qpn.Inputs`. Those of the grid are derived if they are left out.
+            For a joint distribution, `infidelity` is that of the whole state.
+
+    Attributes:
+        grid: Its `bits`, `step` and `origin`.
 
     Raises:
         InputError: For a bad key, or an infidelity that the grid does not allow.
 
     Example:
-        >>> gate = InputsGate(2, covariance=[[4, 2.8], [2.8, 4]], infidelity=1e-4)
+        >>> import qpn
+        >>> gate = qpn.circuits.InputsGate(2, covariance=[[4, 2.8], [2.8, 4]], infidelity=1e-4)
         >>> gate.grid.bits, gate.infidelity <= 1e-4
         (5, True)
     """

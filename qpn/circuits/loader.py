@@ -33,10 +33,24 @@ _BUILT: WeakKeyDictionary[Marginal, _Loader] = WeakKeyDictionary()
 
 
 class LoaderGate(Gate):
-    """Takes |0> to sum_n sqrt(p_n) |n>, within the marginal's infidelity.
+    """Takes `|0>` to `sum_n sqrt(p(n)) |n>`, for one coordinate's distribution p.
 
     It acts on `marginal.bits` little-endian qubits and needs no others. Its definition holds only
-    real gates (H, RY, CX and CZ) and no global phase.
+    H, RY, CX and CZ gates, and no global phase. Its size follows from the shape of p and the
+    infidelity allowed, and hardly from the number of bits.
+
+    Args:
+        marginal: The distribution on its grid, with the `infidelity` allowed: one of
+            `problem.setting.marginals`, or a `qpn.model.marginals.DensityMarginal`.
+
+    Raises:
+        InputError: When the gate is first built, if the density is too rough for that infidelity.
+
+    Example:
+        >>> import qpn
+        >>> gate = qpn.circuits.LoaderGate(qpn.example_problem().setting.marginals[0])
+        >>> gate.num_qubits, gate.infidelity <= 1e-8
+        (8, True)
     """
 
     @checked

@@ -20,11 +20,30 @@ def shift_turns(bits: int, shift: int) -> tuple[float, ...]:
 
 
 class ShiftGate(LazyGate):
-    """Takes |n> to |n + shift mod 2**bits>, or does so only if a control is 1.
+    """The cyclic shift, which takes `|n>` to `|n + shift mod 2**bits>`.
 
-    The qubits are the control if `controlled`, then n little-endian, then `work_bits` qubits that
-    start and end in |0>. By default there are none, and the shift is a phase between two Fourier
-    transforms. With `ripple` there are up to bits - 1, and it takes under 9 CX gates a bit.
+    The qubits are any control, then n little-endian, then any work qubits, which start and end in
+    `|0>`. By default it is a phase between two Fourier transforms, in at most
+    `(bits + 2)(bits - 1)` CX and `2 bits` more for a control.
+
+    Args:
+        bits: The width of n.
+        shift: Any whole number.
+        controlled: Shift only if a first qubit is 1.
+        ripple: Add by a chain of carries, in at most `9 bits - 8` CX.
+
+    Attributes:
+        work_bits: 0, or with `ripple` up to `bits - 1`.
+
+    Raises:
+        InputError: For a width out of range.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.quantum_info import Statevector
+        >>> state = Statevector.from_int(6, 8).evolve(qpn.circuits.ShiftGate(3, 5))
+        >>> int(state.probabilities().argmax())
+        3
     """
 
     @checked

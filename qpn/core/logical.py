@@ -43,7 +43,38 @@ class LogicalMethod:
 
 @dataclass(frozen=True)
 class FaultTolerantResources:
-    """Logical qubits, Toffoli and T gates and depth. docs/fault-tolerance.md explains each."""
+    """What circuits and whole methods cost on an error-corrected machine.
+
+    A circuit's cost is for its costliest path, and has these fields:
+
+    - `logical_qubits`, `work_qubits`, `toffoli_gates` and `measurements` are always those of the
+      exported circuit.
+    - So is `t_gates` if `t_is_exact`, which holds up to 120 different `rotations`. Past that,
+      each counts at its mean length. `t_total` adds 4 T for each Toffoli.
+    - `best_t_total` estimates that if each rotation within e took `0.53 log2(1/e) + 4.86` T, by
+      mixing and a fallback (arXiv:2203.10064).
+    - `depth` is in layers of T and Toffoli gates. It is an upper bound unless `depth_is_exact`,
+      which holds up to about 30,000 gates.
+
+    Attributes:
+        title: The problem, in words.
+        sizes: The same in numbers.
+        error: The bound on each circuit's approximations.
+        circuits: The cost of each kind of circuit.
+        methods: For each, its costliest `circuit`, never sliced, its first round's `copies`, and
+            their product as `totals`. With hardware, also `physical_qubits`, `seconds_per_shot`
+            and `hours`.
+        trade: The circuit `fourier` with ever more work qubits.
+        hardware: The machine, if one was given.
+        notes: What a reader of the tables must know.
+        paper: The same for the printed algorithm at a theorem's sizes, if it was asked for.
+
+    Example:
+        >>> import qpn
+        >>> found = qpn.fault_tolerant_dnf_resources(qpn.Formula([[1, 2], [3]], 3))
+        >>> found.circuits["fourier"].t_gates, found.error
+        (0, 0.001)
+    """
 
     title: str
     sizes: Mapping[str, Cell]
@@ -51,7 +82,6 @@ class FaultTolerantResources:
     circuits: dict[str, LogicalCost]
     methods: dict[str, LogicalMethod]
     trade: tuple[LogicalCost, ...]
-    """The circuit `fourier` with ever more work qubits."""
     hardware: Hardware | None
     notes: tuple[str, ...]
     paper: "FaultTolerantResources | None" = None

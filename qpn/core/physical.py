@@ -26,18 +26,20 @@ _LONGEST_CODE = 75
 
 @dataclass(frozen=True)
 class Hardware:
-    """A machine of physical gates, on which the estimator lays a surface code.
+    """A machine of physical gates, on which Microsoft's estimator lays a surface code.
 
     Args:
-        error_rate: Of each physical gate and measurement.
+        error_rate: Of each physical gate and measurement. Below the code's threshold of 0.01.
         gate_nanoseconds: The time of a gate.
         measurement_nanoseconds: The time of a measurement.
 
     Raises:
-        InputError: For an error rate that is past the code's threshold, or a time below 1.
+        InputError: For an error rate that is past the threshold, or a time below 1.
 
-    >>> Hardware(error_rate=1e-3).gate_nanoseconds
-    50
+    Example:
+        >>> import qpn
+        >>> qpn.Hardware(error_rate=1e-3)
+        Hardware(error_rate=0.001, gate_nanoseconds=50, measurement_nanoseconds=100)
     """
 
     error_rate: float = 1e-4
@@ -55,6 +57,7 @@ class Hardware:
                 raise InputError(f"give times in whole nanoseconds, from 1 to 1e9, not {time!r}.")
 
     def assumptions(self, failure: float) -> str:
+        """What the physical figures rest on, in words, if a shot may fail at the rate `failure`."""
         return (
             f"Physical figures are from Microsoft's estimator (qdk {version('qdk')}), with its "
             f"telemetry off: a surface code, round-based T factories, physical errors of "

@@ -16,42 +16,56 @@ UNSAVED = {"unsaved": True}
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """The verdict and the cost of a run."""
+    """The verdict and the cost of a run. An unverified result still holds the best estimates.
+
+    Attributes:
+        method: The learner that ran.
+        verified: Whether `loss_bound` is at most `epsilon`, the best constant is beaten, and the
+            learner did not give up.
+        epsilon: The loss that the run had to meet.
+        loss: The mean loss in the final check. None if no check ran, as in an analysis.
+        loss_bound: A 99% upper confidence bound on it.
+        explained: The share of the variance that the hypothesis explains. None for a target that
+            looked constant.
+        copies: Every example state consumed, discarded shots and shift tests included.
+        measured_copies: Those of `copies` that were measured as they are, to inspect your own
+            state or for examples.
+        queries: Quantum statistical queries, membership queries, or exact gradients.
+        examples: Classical examples that the learner saw.
+        check_examples: Fresh classical examples spent on the final check.
+        qubits: The width of the widest circuit.
+        backend: Where the shots came from.
+        emulated: Whether they were drawn by the emulator, and not by running circuits.
+        engine: The simulator that ran the circuits, if one of qpn's did: aer, clifft, or both.
+        seed: Repeats the run on a simulator.
+        notes: Why a learner gave up, and any approximation in the state.
+    """
 
     method: str
     verified: bool = False
     epsilon: float | None = None
     loss: float | None = None
-    """The mean loss in the final check. None if no check ran, as in an analysis of saved shots."""
     loss_bound: float | None = None
-    """A 99% upper confidence bound on the loss."""
     explained: float | None = None
-    """The share of the variance that the hypothesis explains. None for a constant target."""
     copies: int
-    """Every example state consumed, discarded shots and shift tests included."""
     measured_copies: int = 0
-    """Those of `copies` that were measured as they are, to inspect a state or for examples."""
     queries: int = 0
     examples: int = 0
-    """Classical examples that the learner saw."""
     check_examples: int = 0
-    """Fresh classical examples spent on the final check."""
     qubits: int
     backend: str
     emulated: bool
-    """Whether shots were drawn by the emulator, and not by running circuits."""
     engine: str | None = None
-    """The simulator that ran the circuits, if one of qpn's did: aer, clifft, or both."""
     seed: int
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON's types."""
+        """The fields as JSON's types, which is what `--json` prints."""
         saved = (field.name for field in fields(self) if field.metadata != UNSAVED)
         return {name: _plain(getattr(self, name)) for name in saved}
 
     def summary(self) -> str:
-        """A few lines for people."""
+        """A few lines for people, which is what the command prints."""
         verdict = "verified" if self.verified else "NOT verified"
         verdict += ", from the shots alone" * (self.loss is None)
         place = f"{self.backend} (emulated: no circuit was run)" if self.emulated else self.backend

@@ -29,7 +29,25 @@ class Sampled(Protocol):
 
 @checked
 def plot_dnf_spectrum(result: Sampled, ax: Axes | None = None, *, count: int = 16) -> Axes:
-    """The heaviest coefficients, with 99% bounds on their sizes that hold for all at once."""
+    """Draw a formula's heaviest coefficients, with 99% bounds that hold for all sizes at once.
+
+    Args:
+        result: From `qpn.learn_dnf`.
+        ax: Where to draw. By default a new figure.
+        count: The most sets of variables to draw.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: For a result of another kind, or a count below 1.
+
+    Example:
+        >>> import qpn
+        >>> result = qpn.learn_dnf(qpn.Formula([[1, 2], [3]], 3), backend="emulator", seed=1)
+        >>> qpn.plot_dnf_spectrum(result).get_ylabel()
+        'set of variables'
+    """
     if not isinstance(getattr(result, "spectrum", None), FourierSpectrum):
         raise InputError("result holds no Fourier spectrum. Pass the result of qpn.learn_dnf.")
     if not isinstance(count, Integral) or count < 1:

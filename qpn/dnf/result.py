@@ -68,21 +68,38 @@ class SampledSpectrum(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class DnfResult(Result):
-    """A hypothesis about a formula. Its `loss` is the error rate."""
+    """A hypothesis about a formula, with the verdict and the cost that every `Result` has.
+
+    Its `loss` is the error rate.
+
+    Attributes:
+        formula: The hypothesis in SymPy's notation, if it has a readable form.
+        specified_loss: The error rate on the inputs that a PLA specifies. It is `loss` if those
+            are all.
+        specified_loss_bound: A 99% upper confidence bound on it.
+        sampled_variables: Those, numbered from 1, that the Fourier shots showed to matter.
+        held_out: The held-out error of each kind of hypothesis that was tried.
+        stray_share: The share of label-0 shots that were not empty: 0 but for noise or an
+            estimated mu.
+        infidelity: Between the true input state and the one that the transform was built for.
+        names: The variables' names.
+        hypothesis: What `predict` evaluates.
+        spectrum: The estimated Fourier coefficients, heaviest first.
+
+    Example:
+        >>> import qpn
+        >>> result = qpn.learn_dnf(qpn.Formula([[1, 2], [3]], 3), backend="emulator", seed=1)
+        >>> result.verified, result.predict([[1, 1, 1], [0, 0, 0]]).tolist()
+        (True, [1, 0])
+    """
 
     formula: str | None
-    """The hypothesis in SymPy's notation, if it has a readable form."""
     specified_loss: float
-    """The error rate on the inputs that a PLA specifies. It is `loss` if those are all."""
     specified_loss_bound: float
     sampled_variables: tuple[int, ...]
-    """The variables, numbered from 1, that the Fourier shots showed to matter."""
     held_out: dict[str, float] = field(hash=False)
-    """The held-out error of each kind of hypothesis that was tried."""
     stray_share: float
-    """The share of label-0 shots that were not empty: 0 but for noise or an estimated mu."""
     infidelity: float
-    """Between the true input state and the one that the transform was built for."""
     names: tuple[str, ...] = field(metadata=UNSAVED, repr=False)
     hypothesis: Hypothesis = field(metadata=UNSAVED, repr=False, compare=False)
     spectrum: FourierSpectrum = field(metadata=UNSAVED, repr=False, compare=False)

@@ -41,23 +41,27 @@ def fault_tolerant_circuit(
 ) -> QuantumCircuit:
     """One of a problem's circuits, in Clifford, T and Toffoli gates, measurements and resets.
 
-    It has the registers of the ordinary circuit, but `work` comes last, and ends in 0.
-
     Args:
         problem: Any problem.
         kind: `inputs`, `state`, `fourier` or `shift-test`.
         coordinates: Those to transform, by default all, or the one to shift, by default 0.
         shift: In grid steps.
         dither: Moves the frequencies by so many bins.
-        error: One bound for all approximations, on the change in any probability.
+        error: One bound, from 1e-7 to 0.1, on how far all approximations together move any
+            probability. A loader whose `inputs.infidelity` is looser than its part takes that too.
         work_qubits: The most to use. By default, as many as save gates.
+
+    Returns:
+        A circuit with the registers of the ordinary one. `work` comes last, and ends in 0.
 
     Raises:
         InputError: For too few work qubits, or a circuit past the limit on gates.
 
-    >>> import qpn
-    >>> sorted(fault_tolerant_circuit(qpn.example_problem(), "state").count_ops())[0]
-    'ccx'
+    Example:
+        >>> import qpn
+        >>> problem = qpn.random_neuron(2, inputs={"bits": 4}, label={"bits": 2}, seed=1)
+        >>> "ccx" in qpn.fault_tolerant_circuit(problem, "state").count_ops()
+        True
     """
     check_problem(problem)
     kind = choose(kind, KINDS, "kind of circuit")

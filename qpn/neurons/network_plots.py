@@ -35,13 +35,18 @@ def plot_clusters(
         coordinates: The two to draw. A shot's colour is decided in all of them.
         ax: Where to draw. By default a new figure.
 
+    Returns:
+        The axes.
+
     Raises:
         InputError: If the result has no shots of all coordinates, or there are no such two.
 
     Example:
         >>> import qpn
         >>> problem = qpn.random_network(3, 8, seed=1)
-        >>> ax = qpn.plot_clusters(qpn.learn(problem, backend="emulator", seed=1), problem)
+        >>> result = qpn.learn(problem, backend="emulator", seed=1)
+        >>> qpn.plot_clusters(result, problem, (2, 5)).get_xlabel()
+        'frequency along x2 (cycles per unit)'
     """
     setting, columns = problem.setting, [s.positions for s in result.spectra]
     if len({len(column) for column in columns}) != 1 or not len(columns[0]) or not result.neurons:
@@ -76,12 +81,17 @@ def plot_shares(result: NeuronResult, ax: Axes | None = None) -> Axes:
         result: Of any method.
         ax: Where to draw. By default a new figure.
 
+    Returns:
+        The axes.
+
     Raises:
         InputError: If the result has no neuron.
 
     Example:
         >>> import qpn
-        >>> ax = qpn.plot_shares(qpn.learn(qpn.random_network(3, 8, seed=1), backend="emulator"))
+        >>> result = qpn.learn(qpn.random_network(3, 8, seed=1), backend="emulator", seed=1)
+        >>> len(qpn.plot_shares(result).patches)
+        3
     """
     if not result.neurons:
         raise InputError("this result has no neuron. Run it again with more copies.")

@@ -49,7 +49,27 @@ class Outcome(Protocol):
 def plot_spectrum(
     result: Outcome, problem: Problem, coordinate: int = 0, ax: Axes | None = None
 ) -> Axes:
-    """One coordinate's kept Fourier outcomes, with the learned harmonics and the candidates."""
+    """Draw one coordinate's kept Fourier outcomes, the learned harmonics and the candidates.
+
+    Args:
+        result: Of a quantum method, on one neuron.
+        problem: The one that it was run on.
+        coordinate: The one to draw.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If the result has no Fourier outcomes for the coordinate, or is a network.
+
+    Example:
+        >>> import qpn
+        >>> problem = qpn.example_problem()
+        >>> result = qpn.learn(problem, backend="emulator", seed=1)
+        >>> qpn.plot_spectrum(result, problem, 1).get_title()
+        'Fourier spectrum of x1 (emulated)'
+    """
     ax, setting, spectrum = axes(ax), problem.setting, _spectrum(result, coordinate)
     reach = min(
         setting.size // 2, int(1.3 * setting.harmonics * setting.weight_bound / setting.bin)
@@ -84,7 +104,27 @@ def plot_spectrum(
 def plot_autocorrelation(
     result: Outcome, problem: Problem, coordinate: int = 0, ax: Axes | None = None
 ) -> Axes:
-    """C(T)/C(0) as the Fourier outcomes estimate it, and as the shift tests measured it."""
+    """Draw C(T)/C(0) as the Fourier outcomes estimate it, and as the shift tests measured it.
+
+    Args:
+        result: Of a quantum method, on one neuron.
+        problem: The one that it was run on.
+        coordinate: The one to draw.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If the result has no Fourier outcomes for the coordinate, or is a network.
+
+    Example:
+        >>> import qpn
+        >>> problem = qpn.example_problem()
+        >>> result = qpn.learn(problem, backend="emulator", seed=1)
+        >>> qpn.plot_autocorrelation(result, problem).get_title()
+        'Autocorrelation along x0 (emulated)'
+    """
     ax, setting, spectrum = axes(ax), problem.setting, _spectrum(result, coordinate)
     frequency = abs(result.weights[coordinate]) * setting.step
     tested = _trials(result, coordinate, "confirmed", "rejected", "inconclusive")
@@ -111,7 +151,26 @@ def plot_autocorrelation(
 
 @checked
 def plot_fit(result: Outcome, problem: Problem, ax: Axes | None = None) -> Axes:
-    """The target at some inputs, folded by the learned phase, and the learned activation."""
+    """Draw the target at some inputs, folded by the learned phase, and the learned activation.
+
+    Args:
+        result: Of any method, on one neuron.
+        problem: The one that it was run on.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If the result has no activation, or is a network.
+
+    Example:
+        >>> import qpn
+        >>> problem = qpn.example_problem()
+        >>> ax = qpn.plot_fit(qpn.learn(problem, backend="emulator", seed=1), problem)
+        >>> [line.get_label() for line in ax.lines]
+        ['target', 'learned']
+    """
     ax, setting, neuron = axes(ax), problem.setting, result.neuron
     registers = setting.distribution.draw(300, np.random.default_rng(0))
     phases = setting.points(registers) @ np.array(neuron.weights) % 1

@@ -26,7 +26,23 @@ _IDLE, _AT_BOUND = 0.005, 0.995
 
 @dataclass(frozen=True, kw_only=True)
 class LearnedNeuron:
-    """One of a result's `neurons`. The fields mean what those of a `NeuronResult` do."""
+    """One of a result's `neurons`.
+
+    Attributes:
+        weights: Its w.
+        weight_errors: Their standard errors.
+        beta: The coefficient of `cos(2 pi j w.x)`, for j from 1.
+        sines: The same for the sines.
+        quantum_weights: The estimate from shots alone. None for a classical method.
+        quantum_errors: Their standard errors.
+        share: Its share of the sum of the squared terms: of the variance, if no waves overlap.
+
+    Example:
+        >>> import qpn
+        >>> [neuron] = qpn.learn(backend="emulator", seed=1).neurons
+        >>> [round(term, 2) for term in neuron.beta], neuron.share
+        ([0.6, 0.4], 1.0)
+    """
 
     weights: tuple[float, ...] = ()
     weight_errors: tuple[float, ...] = ()
@@ -35,46 +51,63 @@ class LearnedNeuron:
     quantum_weights: tuple[float, ...] | None = None
     quantum_errors: tuple[float, ...] | None = None
     share: float = 1.0
-    """Its share of the sum of the squared terms: of the variance, if no two waves overlap."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class NeuronResult(Result):
-    """A learned neuron or network. It holds the best estimates even when it is not verified.
+    """A learned neuron or network, with the verdict and the cost that every `Result` has.
 
     A network is `neurons` and `constant`, and leaves the other fields of a neuron empty.
+
+    Attributes:
+        weights: Of w and -w, which give the same function, the one whose first clear weight is
+            positive.
+        weight_errors: Their standard errors: wide, up to the prior's bound, where the data do not
+            fix w.
+        beta: The coefficient of `cos(2 pi j w.x)`, for j from 1. Empty in an estimate from shots
+            alone, which has no activation.
+        sines: The same for the sines.
+        constant: The constant term.
+        quantum_weights: The estimate from shots alone, before any example. None for a classical
+            method.
+        quantum_errors: Their standard errors.
+        neurons: Each a `LearnedNeuron`, strongest first. Empty where `weights` is a blind guess,
+            or the target is constant.
+        gradient_steps: The steps of descent that the learner took.
+        label_mismatch: The share of register labels that an arithmetic oracle gave inexactly.
+        periods: Every candidate period of `hallgren` or `qsq`, with the verdict of its test.
+        expansions: The pairs of outcomes that went through continued fractions, with all their
+            convergents.
+        sliced: Whether some inputs were drawn classically, so that no circuit held the whole state.
+        spectra: Each coordinate's kept Fourier outcomes, for figures.
+
+    Example:
+        >>> import qpn
+        >>> result = qpn.learn(backend="emulator", seed=1)
+        >>> result.verified, result.predict([[0, 0]]).round(2).tolist()
+        (True, [1.0])
     """
 
     weights: tuple[float, ...]
-    """Of w and -w, which give the same function, the one whose first clear weight is positive."""
     weight_errors: tuple[float, ...]
-    """Their standard errors: wide, up to the prior's bound, where the data do not fix w."""
     beta: tuple[float, ...] = ()
-    """Empty in an estimate from shots alone, which has no activation."""
     sines: tuple[float, ...] = ()
     constant: float = 0.0
     quantum_weights: tuple[float, ...] | None
-    """The estimate from shots alone, before any example. None for a classical method."""
     quantum_errors: tuple[float, ...] | None
-    """The standard error of each quantum weight."""
     neurons: tuple[LearnedNeuron, ...] = ()
-    """Strongest first. It is empty where `weights` is a blind guess, or the target is constant."""
     gradient_steps: int = 0
     label_mismatch: float = 0.0
-    """The share of register labels that an arithmetic oracle gave other than exactly."""
     periods: tuple[PeriodTrial, ...] = ()
-    """Every candidate period of `hallgren` or `qsq`, and how the inner-product test judged it."""
     expansions: tuple[Expansion, ...] = ()
-    """The pairs of outcomes that went through continued fractions, with all their convergents."""
     sliced: bool = False
-    """Whether some inputs were drawn classically, so that no circuit held the whole state."""
     spectra: tuple[OutcomeHistogram, ...] = field(
         default=(), repr=False, compare=False, metadata=UNSAVED
     )
-    """Each coordinate's kept Fourier outcomes, for plots."""
 
     @property
     def neuron(self) -> Neuron:
+        """The learned `qpn.Neuron`. It raises an `InputError` for a network."""
         if len(self.neurons) > 1:
             raise InputError(
                 f"this result is a network of {len(self.neurons)} neurons. Use its network or "
@@ -84,13 +117,14 @@ class NeuronResult(Result):
 
     @property
     def network(self) -> Network:
+        """The learned `qpn.Network`. It raises an `InputError` if no activation was fitted."""
         parts = self.neurons or (self,)
         if not parts[0].beta:
             raise InputError("shots alone give no activation. Fit one with qpn.resume(folder).")
         return Network([Neuron(p.weights, p.beta, p.sines) for p in parts], self.constant)
 
     def predict(self, x: ArrayLike) -> Floats:
-        """The learned function at points of shape (rows, dimension)."""
+        """The learned function's value at each row of `x`, of shape (rows, dimension)."""
         return self.network(x)
 
     def trace(self) -> str:

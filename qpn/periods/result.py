@@ -16,30 +16,41 @@ _EXACT = 3e-7
 
 @dataclass(frozen=True, kw_only=True)
 class PeriodResult(Result):
-    """The period of a table, in steps of x.
+    """The period of a table in steps of x, with the verdict and the cost that every `Result` has.
 
     The check reads the whole table, so `loss_bound` equals `loss`. `examples` counts the values
     that refinement read. `loss` and `explained` are shares of the variance less any trend's.
+
+    Attributes:
+        period: The fundamental: an int if f(x + period) = f(x) throughout, and None if none was
+            found.
+        period_error: Its standard error.
+        exact_repeat: The least whole number of steps after which every value recurs, if any.
+        quantum_period: The candidate from shots alone that led to `period`.
+        candidates: Every period that was weighed, the best first.
+        trend_degree: Of the polynomial that was removed, or 0.
+        step: The length of one step of x, in `unit`.
+        unit: The unit of x, if it has one.
+        measured: The shots, for figures.
+        levelled: The values less their trend, if they have one, for figures.
+
+    Example:
+        >>> import qpn
+        >>> result = qpn.find_period([n % 7 for n in range(64)], backend="emulator", seed=1)
+        >>> result.period, result.verified
+        (7, True)
     """
 
     period: int | float | None
-    """The fundamental: an int if f(x + period) = f(x) throughout, and None if none was found."""
     period_error: float | None
-    """Its standard error."""
     exact_repeat: int | None = None
-    """The least whole number of steps after which every value recurs, if there is one."""
     quantum_period: int | float | None
-    """The candidate from shots alone that led to `period`."""
     candidates: tuple[int | float, ...]
-    """Every period that was weighed, the best first."""
     trend_degree: int = 0
-    """Of the polynomial that was removed, or 0."""
     step: float
-    """The length of one step of x, in `unit`."""
     unit: str
     measured: Measured = field(default=(), repr=False, compare=False, metadata=UNSAVED)
     levelled: Floats | None = field(default=None, repr=False, compare=False, metadata=UNSAVED)
-    """For figures: the shots, and the values less their trend if they have one."""
 
     def _findings(self) -> list[tuple[str, str]]:
         rows = [("period", self.period_text())]

@@ -79,11 +79,15 @@ def random_network(
         keywords: Those of `random_neuron`. `target={"beta": [0.6, 0.4]}` gives the sizes of each
             neuron's harmonics.
 
+    Returns:
+        The problem.
+
     Raises:
         InputError: For a bad size, or an activation that is no finite series.
 
     Example:
-        >>> len(random_network(4, 16, seed=1).target.neurons)
+        >>> import qpn
+        >>> len(qpn.random_network(4, 16, seed=1).target.neurons)
         4
     """
     shape, prior = _NetworkLaw(neurons=neurons, spread=spread), keywords.pop("prior", {})
@@ -112,12 +116,32 @@ def random_neuron(
     seed: int | None = None,
     **tables: Any,
 ) -> Problem:
-    """A problem with random weights, which the seed decides.
+    """A problem whose target is one neuron with random weights.
 
-    With `norm` (|w|) or `sigma_norm` (sigma |w|, the standard deviation of w.x), their direction
-    is uniform among those within the prior's bound. Otherwise each has a random sign, and a size
-    that is uniform on `weight_range`, or up to that bound. `tables` are those of a problem, as in
-    `target={"beta": [0.6, 0.4]}, inputs={"bits": 8}`. The activation defaults to one cosine.
+    Give at most one of `norm`, `sigma_norm` and `weight_range`. A sweep's row is repeated by
+    passing its settings and its seed here, and the same seed to `qpn.learn`.
+
+    Args:
+        dimension: The number of weights.
+        norm: Their length `|w|`. The direction is uniform among those within the prior's bound.
+        sigma_norm: Or the standard deviation of w.x, with the same law of direction.
+        weight_range: Or (low, high): each weight's size is uniform on it, with a random sign. By
+            default, from 0 to the prior's bound.
+        seed: Decides the weights.
+        tables: Those of `qpn.Problem`, as in `target={"beta": [0.6, 0.4]}, inputs={"bits": 8}`.
+            The activation defaults to one cosine.
+
+    Returns:
+        The problem.
+
+    Raises:
+        InputError: For a bad key, or a size that `prior.weight_bound` does not allow.
+
+    Example:
+        >>> import qpn
+        >>> weights = qpn.random_neuron(8, norm=2, seed=1).target.weights
+        >>> len(weights), round(sum(weight**2 for weight in weights), 6)
+        (8, 4.0)
     """
     law = WeightLaw(
         dimension=dimension, norm=norm, sigma_norm=sigma_norm, weight_range=weight_range

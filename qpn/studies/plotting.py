@@ -60,16 +60,34 @@ def plot_sweep(
 ) -> Axes:
     """Draw a result against a setting, over the seeds, with 95% confidence intervals.
 
+    Only seeds are pooled: any other setting that varies splits the curves. The intervals are
+    Wilson's for a share, order statistics for a median, and the bootstrap for a mean or rms. A
+    hollow marker means that most of its runs were not verified. Failed tasks are left out, and
+    counted under the figure.
+
     Args:
         results: A sweep's file, or the rows that `sweep` returned.
         x: A setting. By default, the numeric one with the most values.
         y: A result. Any further ones are drawn as dashed lines for reference.
-        by: Settings that name the curves. Any other setting that varies splits them further.
+        by: Settings that name the curves, or `qpn_study` or `qpn_version`.
         where: Keep only the rows with these values.
         statistic: median, mean or rms, for a numeric result.
         below: Draw the share of runs in which the result is at most this.
         title: Goes above the axes.
         ax: The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: For an unknown column, or if no row or too many curves are left.
+
+    Example:
+        >>> import qpn
+        >>> rows = [{"copies": n, "verified": n > 10, "error": None, "emulated": False,
+        ...          "method_used": "joint"} for n in (10, 30, 100)]
+        >>> qpn.plot_sweep(rows, x="copies").lines[0].get_ydata().tolist()
+        [0.0, 1.0, 1.0]
     """
     rows = read_results(results) if isinstance(results, str | PathLike) else list(results)
     if not rows:

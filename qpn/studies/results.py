@@ -65,7 +65,39 @@ def as_cell(value: Any) -> Cell:
 
 @checked
 def read_results(path: FilePath) -> list[Row]:
-    """The rows of a sweep's file, one for each task."""
+    """Read a sweep's CSV file, as qpn wrote it or as a spreadsheet saved it again.
+
+    Each row has a column for each setting, and these:
+
+    - `task`, a hash of the settings, the files that they name and the `seed`. `files` is a
+      digest of those files.
+    - `method_used`, `verified`, `emulated`, `loss`, `loss_bound`, `epsilon_used`, `explained`,
+      `copies_used`, `queries`, `examples`, `gradient_steps`, `qubits` and `notes`, from the result.
+    - `clean_loss`, a neuron's loss without the label noise, and `neurons_found`.
+    - `weight_error` and `quantum_weight_error`, the root-mean-square error of a weight, at the
+      end and from shots alone. `cramer_rao` is the bound of the kept shots on the latter, with
+      the amplitude label.
+    - `seconds` of CPU time, and `error`, which says why a task failed.
+    - `qpn_study` and `qpn_version`, digests of the study and of qpn's source, and `format`.
+
+    Args:
+        path: The file, in UTF-8 with any usual separator.
+
+    Returns:
+        A dict for each task, as `pandas.DataFrame` takes them. An empty cell is None.
+
+    Raises:
+        InputError: If the file cannot be read, or is not a sweep's.
+
+    Example:
+        >>> import qpn
+        >>> text = "task,copies,seed,verified,emulated,format\\n"
+        >>> text += "t0123456789abcdef,100,0,true,false,qpn-sweep-2\\n"
+        >>> with open("study.csv", "w") as file:
+        ...     print(text, file=file)
+        >>> [(row["copies"], row["verified"]) for row in qpn.read_results("study.csv")]
+        [(100, True)]
+    """
     with blaming(path):
         try:
             return list(ResultsFile(Path(path)).rows.values())

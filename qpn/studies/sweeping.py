@@ -51,6 +51,24 @@ def sweep(
 ) -> SweepRows:
     """Run the tasks of a study that `out` still lacks, and return a row for every task.
 
+    A study has these keys. Paths in it are relative to its file.
+
+    - `title`, and `seeds`: a count or a list.
+    - `grid`, a table of lists, of which every combination runs. `cases` is a list of tables of
+      settings that go together, each with its own `grid` and its `name` in figures.
+    - `method`, `epsilon`, `copies` and `options.NAME`, as in `qpn.learn` and `qpn.learn_dnf`.
+    - `backend`: a name, a profile's path or a table, by default `aer`. `backend.KEY` is a key of
+      the profile, such as `backend.noise.two_qubit`.
+    - `problem`, a file, and `target.KEY`, `inputs.KEY`, `label.KEY` and `prior.KEY`, which are
+      laid over it.
+    - `dimension`, `neurons`, `norm`, `sigma_norm` and `weight_range`, which draw a target for
+      each seed, as `qpn.random_neuron` and `qpn.random_network` do.
+    - Or `dnf.file` and `dnf.output`, for a formula. In their place `dnf.family` is `random`
+      (`terms`, `variables`, `widths`), `tribes` (`terms`, `width`), `symmetric` (`variables`,
+      `counts`), `multiplexer` (`address_bits`) or `parity-xor-majority` (`parity`, `majority`).
+      `dnf.embed` scatters its variables among so many. Each is true with `dnf.probabilities`,
+      those of `dnf.probabilities_file`, or one drawn from (1 ± `dnf.bias`)/2.
+
     Args:
         study: A TOML file, or the same tables as a dict.
         out: The CSV file. For STUDY.toml it is STUDY.csv by default, and for a dict there is none.
@@ -61,14 +79,17 @@ def sweep(
         progress: True or False. By default progress is shown once a sweep proves long.
 
     Returns:
-        A list of dicts, read back from `out`. Its `notes`, which are also logged as warnings, say
-        if the file has rows of another version of qpn or of an edited study.
+        A list of the rows that `qpn.read_results` describes. Its `notes`, which are also logged
+        as warnings, say if the file has rows of another version of qpn or of an edited study.
 
     Raises:
         InputError: If the study or the file cannot be used. A task's own failure is in its row.
 
-    >>> sweep({"dimension": 1, "backend": "emulator"}, workers=1)[0]["verified"]
-    True
+    Example:
+        >>> import qpn
+        >>> rows = qpn.sweep({"backend": "emulator", "grid": {"dimension": [1, 2]}}, workers=1)
+        >>> [(row["dimension"], row["verified"]) for row in rows]
+        [(1, True), (2, True)]
     """
     arguments = _Arguments(workers=workers, max_seconds=max_seconds)
     if workers and scheduler:

@@ -17,20 +17,25 @@ from qpn.errors import InputError
 def to_fault_tolerant(
     given: Any, *, error: float = DEFAULT_ERROR, work_qubits: int | None = None
 ) -> QuantumCircuit:
-    """A gate or a circuit in Clifford, T and Toffoli gates, measurements and resets.
+    """A gate or a circuit of your own in Clifford, T and Toffoli gates, measurements and resets.
 
     Args:
         given: A label gate, which gets its own construction on the registers `inputs` and `label`.
             Or any other gate or unitary circuit, whose qubits become the register `q`.
-        error: A bound on the trace distance from the exact result, for any input.
-        work_qubits: The most that the register `work` may have. It starts and ends in 0.
+        error: A bound on the trace distance from the exact result, for any input. From 1e-7 to 0.1.
+        work_qubits: The most that the register `work` may have. By default, as many as save gates.
+
+    Returns:
+        The circuit. Its register `work` comes last, and starts and ends in 0.
 
     Raises:
         InputError: For a circuit that measures or has free parameters, or too few work qubits.
 
-    >>> from qiskit.circuit.library import CCZGate
-    >>> to_fault_tolerant(CCZGate()).count_ops()["ccx"]
-    1
+    Example:
+        >>> import qpn
+        >>> from qiskit.circuit.library import CCZGate
+        >>> qpn.to_fault_tolerant(CCZGate()).count_ops()["ccx"]
+        1
     """
     check_allowance(error, work_qubits)
     return design_of(given, error, work_qubits).circuit()

@@ -24,14 +24,35 @@ from qpn.model.arrays import Integers
 
 
 class ArithmeticLabelGate(LabelGate):
-    """Takes |n>|0>|0> to |n>|lookup[top bits of s]>|0>, where s = offset + increments . n.
+    """A register label by arithmetic: add w.x up, look the label up, and undo the sum.
 
-    The sum s is held modulo 2**phase_bits in as many work qubits, and its top log2(len(lookup))
-    bits are the address. The qubits are n_0, n_1, ..., the label and the work qubits, each
-    little-endian. The additions are phases on the accumulator in the Fourier basis.
+    It takes `|n>|0>|0>` to `|n>|lookup[top bits of s]>|0>`, where `s = offset + increments . n`
+    modulo `2**phase_bits`. The qubits are n_0, n_1, ..., the label and the work qubits that hold
+    s, each little-endian. The additions are phases on s in the Fourier basis.
 
-    `uniform` promises that the inputs are in |+>, which saves a CX on each. Without `tidy`, the
-    work qubits are left disentangled but not in |0>.
+    With N input qubits, p phase bits, L label bits and a table of `2**t` entries, it has at most
+    `2 (p + 1) N + p (p + 3) + L 2**t` CX.
+
+    Args:
+        increments: A whole number for each coordinate.
+        lookup: The labels, 2, 4, 8, ... of them, which the top bits of s address.
+        bits: The width of every coordinate, or of each.
+        phase_bits: The width of s.
+        label_bits: The width of the label.
+        offset: The sum at n = 0.
+        uniform: A promise that the inputs are in `|+>`, which saves a CX on each.
+        tidy: False leaves the work qubits disentangled, but not in `|0>`.
+
+    Raises:
+        InputError: For a width out of range, or a table that the sum or the label cannot hold.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.quantum_info import Statevector
+        >>> gate = qpn.circuits.ArithmeticLabelGate([3], [0, 1], 2, phase_bits=3, label_bits=1)
+        >>> state = Statevector.from_int(2, 2**gate.num_qubits).evolve(gate)  # s = 6
+        >>> f"{state.probabilities().argmax():06b}"  # Work, label and n.
+        '000110'
     """
 
     @checked
@@ -60,7 +81,7 @@ class ArithmeticLabelGate(LabelGate):
         super().__init__("arithmetic_label", sum(self.widths), label_bits, phase_bits)
 
     def measured_circuit(self) -> QuantumCircuit:
-        """The same map, uncomputed by measuring the accumulator. It halves the additions."""
+        """The same map as a circuit that uncomputes by measurement, with half the additions."""
         circuit = QuantumCircuit(
             *(QuantumRegister(bits, f"x{k}") for k, bits in enumerate(self.widths)),
             QuantumRegister(self.label_bits, "label"),

@@ -26,9 +26,22 @@ class Wires:
 
 
 class LabelGate(LazyGate):
-    """Attaches a label. Its qubits are the inputs, the label and any work qubits, in that order.
+    """The base of the gates that attach a label to the inputs.
 
-    The label and the work qubits must start in |0>.
+    Its qubits are the inputs, the label and any work qubits, in that order. The last two must
+    start in `|0>`. A subclass gives `write` and `cost`.
+
+    Args:
+        name: The gate's name.
+        input_bits: The qubits of all coordinates together.
+        label_bits: The label's qubits.
+        work_bits: Any others.
+
+    Example:
+        >>> import qpn
+        >>> gate = qpn.example_state(qpn.example_problem()).label_gate()
+        >>> isinstance(gate, qpn.circuits.LabelGate), gate.input_bits, gate.label_bits
+        (True, 16, 3)
     """
 
     loads_inputs = False
@@ -39,10 +52,11 @@ class LabelGate(LazyGate):
         self.input_bits, self.label_bits, self.work_bits = input_bits, label_bits, work_bits
 
     def write(self, circuit: QuantumCircuit, wires: Wires, style: Style) -> Wires:
-        """Append the gates in a style, and return where the qubits then are."""
+        """Append the gates to `circuit` on `wires`, in a `style`. Return where the qubits end."""
         raise NotImplementedError
 
     def cost(self, style: Style = PLAIN) -> Cost:
+        """The size of what `write` appends in a `style`, without building it."""
         raise NotImplementedError
 
     def write_fault_tolerant(

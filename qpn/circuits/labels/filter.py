@@ -14,10 +14,24 @@ from qpn.circuits.native import fused
 
 
 class LabelFilterGate(LazyGate):
-    """Takes |v> to |0>, where v is the unit vector with amplitude proportional to h on |h + M2>.
+    """The filter that turns a register label into an amplitude.
 
-    The A of (D.48) is proportional to |v><v|, so outcome 0 after this gate measures A. The qubits
-    are the label's, little-endian. It has 2 label_bits - 3 CX gates, all between neighbours.
+    It takes `|v>` to `|0>`, where v is the unit vector whose amplitude on `|h + M2>` is
+    proportional to h. The A of (D.48) is proportional to `|v><v|`, so outcome 0 after this gate
+    measures A. It has `2 label_bits - 3` CX, all between neighbours.
+
+    Args:
+        label_bits: The width of the label, whose little-endian qubits are the gate's.
+
+    Raises:
+        InputError: For a width out of range.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.quantum_info import Operator
+        >>> row = Operator(qpn.circuits.LabelFilterGate(2)).data[0].real
+        >>> [round(float(amplitude * 6**0.5)) for amplitude in row]
+        [-2, -1, 0, 1]
     """
 
     @checked

@@ -29,13 +29,29 @@ from qpn.model.arrays import Floats
 
 
 class NetworkLabelGate(WaveLabelGate):
-    """Takes |n>|0> to g(n) |n>|0> + other labels, for g = Re sum_m c_m exp(2 pi i f_m . k).
+    """The amplitude label of a sum of plane waves, such as a network of periodic neurons.
 
-    Here c is `terms`, with sum |c_m| <= 1, the f_m are the rows of `frequencies`, and
-    k = n - 2**(bits - 1). The qubits are n_0, n_1, ..., each little-endian, and then the label.
+    It takes `|n>|0>` to `g(n) |n>|0>` plus other labels, for
+    `g = Re sum_m c_m exp(2 pi i f_m . k)` and `k = n - 2**(bits - 1)`. The qubits are n_0, n_1,
+    ..., each little-endian, and then the label. K waves take K label qubits, and one more if
+    their sizes sum to less than 1. They cost K + 1 CX an input qubit, and under 6 K on the label.
 
-    K waves cost K + 1 CX an input qubit, or K if `uniform` promises that the inputs are in |+>,
-    and under 6 K on the label. Without `tidy`, the choice of a wave is not undone.
+    Args:
+        frequencies: A row f_m for each wave, in cycles a grid step.
+        terms: The c_m, whose sizes sum to at most 1.
+        bits: The width of every coordinate, or of each.
+        uniform: A promise that the inputs are in `|+>`, which saves a CX on each.
+        tidy: False does not undo the choice of a wave, for a label that is traced out.
+
+    Raises:
+        InputError: For terms that are too large, or too many, or do not match the frequencies.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.quantum_info import Operator
+        >>> gate = qpn.circuits.NetworkLabelGate([[0.25], [0.5]], [0.75, 0.25], bits=2)
+        >>> Operator(gate).data.diagonal()[:4].real.round(2).tolist()
+        [-0.5, -0.25, 1.0, -0.25]
     """
 
     @checked

@@ -126,14 +126,32 @@ def bit_turns(frequencies: Floats, widths: Sequence[int]) -> Floats:
 
 
 class SeriesLabelGate(WaveLabelGate):
-    """Takes |n>|0> to g(n) |n>|0> + other labels, for g = sum_h c_h exp(2 pi i h f . k).
+    """The amplitude label of a Fourier series, exact for any real weights and with no work qubit.
 
-    Here c is `coefficients`, with sum |c_h| <= 1, f is `frequencies`, and k = n - 2**(bits - 1).
-    The qubits are n_0, n_1, ..., each little-endian, and then the `label_bits` of the label.
+    It takes `|n>|0>` to `g(n) |n>|0>` plus other labels, for `g = sum_h c_h exp(2 pi i h f . k)`
+    and `k = n - 2**(bits - 1)`. The qubits are n_0, n_1, ..., each little-endian, and the label.
 
-    The label chooses h with amplitude sqrt(|c_h|), the inputs take the phase of that harmonic, and
-    the choice is undone. With r label qubits that costs r + 1 CX an input qubit, or r if `uniform`
-    promises that the inputs are in |+>. Without `tidy`, the choice is not undone.
+    The label chooses h with amplitude `sqrt(|c_h|)`, the inputs take the phase of that harmonic,
+    and the choice is undone. D cosines take at most `1 + ceil(log2 D)` label qubits. A constant
+    may take one more, and so do terms whose sizes sum to less than 1. With N input qubits and L
+    label qubits, it has at most `(L + 1) N + 2**(L + 2)` CX.
+
+    Args:
+        frequencies: The f of each coordinate, in cycles a grid step.
+        coefficients: The c_h by h, whose sizes sum to at most 1.
+        bits: The width of every coordinate, or of each.
+        uniform: A promise that the inputs are in `|+>`, which saves a CX on each.
+        tidy: False does not undo the choice, for a label that is traced out.
+
+    Raises:
+        InputError: For coefficients that are too large, or a width or a harmonic out of range.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.quantum_info import Operator
+        >>> gate = qpn.circuits.SeriesLabelGate([1 / 6], {-1: 0.5, 1: 0.5}, bits=2)  # A cosine.
+        >>> Operator(gate).data.diagonal()[:4].real.round(2).tolist()
+        [-0.5, 0.5, 1.0, 0.5]
     """
 
     @checked

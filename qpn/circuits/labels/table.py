@@ -29,13 +29,27 @@ from qpn.model.arrays import Floats, Integers
 
 
 class TableLabelGate(LabelGate):
-    """Looks the label up in `values[n_0, n_1, ...]`, which has an axis for each coordinate.
+    """Either kind of label, read from a table.
 
-    With `label_bits` it takes |n>|0> to |n>|values[n]>. Without, the label is one qubit, left in
-    g|0> + sqrt(1 - g^2)|1> for g = values[n]. The qubits are n_0, n_1, ... and the label, each
-    little-endian. A label qubit costs one CX for each entry of the table, or fewer.
+    A register label takes `|n>|0>` to `|n>|values[n]>`. An amplitude label is one qubit, left in
+    `g|0> + sqrt(1 - g**2)|1>` for `g = values[n]`. The qubits are n_0, n_1, ... and the label,
+    each little-endian. A label qubit costs less than one CX for each entry.
 
-    Without `tidy`, the label is about to be traced out, and may be left in another basis.
+    Args:
+        values: An array with an axis for each coordinate, of 2, 4, 8, ... entries each.
+        label_bits: The width of a register label, whose values are whole numbers from 0. Without
+            it the values are amplitudes, from -1 to 1.
+        tidy: False may leave the label in another basis, for one that is traced out.
+
+    Raises:
+        InputError: For a table of another shape, too large, or with values out of range.
+
+    Example:
+        >>> import qpn
+        >>> from qiskit.quantum_info import Statevector
+        >>> gate = qpn.circuits.TableLabelGate([0, 3, 1, 2], label_bits=2)
+        >>> f"{Statevector.from_int(1, 16).evolve(gate).probabilities().argmax():04b}"
+        '1101'
     """
 
     @checked

@@ -23,14 +23,36 @@ PAPER_EPSILON = 0.01
 
 @dataclass(frozen=True)
 class Resources:
-    """Sizes in closed form. `two_qubit_gates` are CX or CZ gates, before routing."""
+    """What a periodic neuron costs, as `qpn.estimate_resources` counts it.
+
+    Attributes:
+        dimension: The number of coordinates.
+        bits: The width of each.
+        encoding: The label's: register or amplitude.
+        oracle: How the label is made, such as table, arithmetic or series.
+        circuits: The `Cost` of each kind of circuit on the whole state. `fourier` transforms
+            every coordinate, and `shift-test` shifts coordinate 0 by one step.
+        methods: For each quantum method, the fields of a `Cost` as upper bounds for its largest
+            circuit, and the `copies` and `queries` of its first round. A run that is not verified
+            by then takes more. `sliced` says that the oracle draws the inputs that a circuit
+            traces out, and runs a table on the rest.
+        paper: If it was asked for: the theorem's `sizes` (`m1`, `m2`, `truncation`, `tolerance`,
+            `queries`, `copies_per_query`, `gradient_steps`), its `circuits` and `copies`, the
+            `constants` chosen, and whether the problem meets its `conditions` and is `flat`.
+        notes: What a reader of the tables must know.
+
+    Example:
+        >>> import qpn
+        >>> found = qpn.estimate_resources()
+        >>> list(found.circuits), found.circuits["state"].qubits
+        (['inputs', 'state', 'fourier', 'shift-test'], 19)
+    """
 
     dimension: int
     bits: int
     encoding: str
     oracle: str
     circuits: dict[str, Cost]
-    """The circuits on the whole state, by their kind in `qpn circuit`."""
     methods: dict[str, MethodCost]
     paper: PaperResources | None
     notes: tuple[str, ...]
@@ -58,13 +80,28 @@ def estimate_resources(
     paper: bool = False,
     style: Style | None = None,
 ) -> Resources:
-    """Qubits, gates, depth, copies and queries for each circuit and each quantum method.
+    """Count qubits, gates, depth, copies and queries, for each circuit and each quantum method.
+
+    The counts come from formulas, so the problem may be far too large to learn.
 
     Args:
         problem: By default, the built-in one.
         epsilon: The loss to reach, which sets the sizes that the problem leaves out.
-        paper: Also give the sizes that Theorem 5 or 9 demands, and check their assumptions.
+        paper: Also give the sizes that Theorem 5 (uniform inputs) or 9 demands, and check their
+            assumptions. Without `epsilon`, that is for a loss of 0.01.
         style: Count the measured circuits as written for a line, or with feed-forward.
+
+    Returns:
+        The tables of `qpn resources`.
+
+    Raises:
+        InputError: For an epsilon out of range, or a theorem's sizes that are too large to count.
+
+    Example:
+        >>> import qpn
+        >>> found = qpn.estimate_resources(qpn.random_neuron(100, inputs={"bits": 8}, seed=1))
+        >>> found.methods["joint"].qubits, found.methods["joint"].two_qubit_gates
+        (801, 4300)
     """
     style = style or Style()
     problem, state, learned = counted_states(problem, epsilon)

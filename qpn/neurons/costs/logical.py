@@ -36,21 +36,32 @@ def fault_tolerant_resources(
     paper: bool = False,
     hardware: Hardware | None = None,
 ) -> FaultTolerantResources:
-    """Logical qubits, Toffoli and T gates and depth, for each circuit and each quantum method.
+    """Count logical qubits, Toffoli and T gates and depth, for each circuit and quantum method.
 
     Args:
         problem: By default, the built-in one.
-        error: One bound for all of a circuit's approximations, on the change in any probability.
+        error: One bound, from 1e-7 to 0.1, on how far all of a circuit's approximations move any
+            probability. A loader whose `inputs.infidelity` is looser than its part takes that too.
         work_qubits: The most that a circuit may use. By default, as many as save gates.
         epsilon: The loss to reach, which sets the sizes that the problem leaves out.
-        paper: Also count the printed algorithm, at the sizes that Theorem 5 or 9 demands.
-        hardware: Also give physical qubits and hours on it. This needs the extra `estimator`.
+        paper: Also count the printed algorithm at the sizes that Theorem 5 or 9 demands, from its
+            widths alone and within a tenth of the theorem's tolerance.
+        hardware: Also give physical qubits and hours on it, from Microsoft's estimator. This
+            needs the extra `estimator`, whose telemetry qpn turns off.
+
+    Returns:
+        The tables of `qpn resources --fault-tolerant`.
 
     Raises:
-        InputError: For an option out of range, too few work qubits, or a missing extra.
+        InputError: For an option out of range, too few work qubits, a missing extra, or an
+            estimator whose telemetry is already on.
 
-    >>> fault_tolerant_resources().circuits["fourier"].toffoli_gates > 0
-    True
+    Example:
+        >>> import qpn
+        >>> problem = qpn.random_neuron(1, inputs={"bits": 3}, label={"bits": 2}, seed=1)
+        >>> cost = qpn.fault_tolerant_resources(problem).circuits["state"]
+        >>> cost.t_gates, cost.t_total == 4 * cost.toffoli_gates
+        (0, True)
     """
     if hardware:
         require_estimator()
