@@ -80,7 +80,8 @@ def test_commands_on_a_device(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("page", pages_with("toml"))
 def test_toml(page):
-    subprocess.run(["qpn", "circuit", "circuits/table.toml", "--kind=state", "-o", "state.qpy"])
+    known = qpn.example_problem().replace(inputs={"bits": 5, "step": 0.125, "scale": 100})
+    qpn.export_circuit(qpn.circuits.state_circuit(known), "state.qpy")
     for block in blocks(page, "toml"):
         table = tomllib.loads(block)
         Path("example.toml").write_text(block)

@@ -10,5 +10,5 @@ def require(module: str, *, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise InputError(
             f"{purpose} needs the '{extra}' extra. In a clone of qpn, run: "
-            f'pip install ".[{extra}]"  (or: pip install "qpn[{extra}] @ git+URL_OF_QPN")'
+            f'pip install ".[{extra}]"'
         )

@@ -1,16 +1,17 @@
 """The verbs that take a run folder of any family: finishing its run, and analysing its shots."""
 
-from pathlib import Path
 from typing import Any
 
 from qpn.arguments import checked
 from qpn.core.folder import RunFolder
+from qpn.core.learner import Method
 from qpn.core.options import RunOptions
 from qpn.core.result import Result
 from qpn.core.run import Inheritance
 from qpn.core.workflow import Workflow
 from qpn.dnf.workflow import DnfWorkflow
 from qpn.errors import InputError, KeyFault
+from qpn.model.problem import Problem
 from qpn.neurons.workflow import NeuronWorkflow
 from qpn.periods.workflow import PeriodWorkflow
 from qpn.text import FilePath
@@ -19,7 +20,13 @@ _FAMILIES: tuple[type[Workflow[Any]], ...] = (NeuronWorkflow, PeriodWorkflow, Dn
 
 
 @checked
-def resume(folder: FilePath, *, problem: Any = None, method: Any = None, **options: Any) -> Result:
+def resume(
+    folder: FilePath,
+    *,
+    problem: Problem | None = None,
+    method: Method | None = None,
+    **options: Any,
+) -> Result:
     """Take the shots that a run still lacks, and return its checked result.
 
     Saved shots are never taken again, so a finished run needs no backend and no account. If the
@@ -38,9 +45,15 @@ def resume(folder: FilePath, *, problem: Any = None, method: Any = None, **optio
     Raises:
         InputError: If the folder is damaged or edited, or an object that the run had is missing.
         RunPaused: In a dry run, or if a detached run must wait.
+
+    Example:
+        >>> import qpn
+        >>> first = qpn.learn(backend="emulator", seed=1, out="run")
+        >>> qpn.resume("run").weights == first.weights
+        True
     """
     options.setdefault("backend", None)
-    saved, run = RunFolder(Path(folder)), RunOptions(**options)
+    saved, run = RunFolder(folder), RunOptions(**options)
     for name in {"seed", "out"} & run.given().keys():
         raise KeyFault({name: "a resumed run keeps its own. Leave it out."})
     given = _given(saved, problem=problem, method=method)
@@ -49,7 +62,7 @@ def resume(folder: FilePath, *, problem: Any = None, method: Any = None, **optio
 
 
 @checked
-def analyse(folder: FilePath, estimator: Any = None, *, problem: Any = None) -> Result:
+def analyse(folder: FilePath, estimator: Any = None, *, problem: Problem | None = None) -> Result:
     """Estimate from a run's saved shots alone, with no backend, no target and no example.
 
     Args:
@@ -59,12 +72,20 @@ def analyse(folder: FilePath, estimator: Any = None, *, problem: Any = None) -> 
         problem: Needed only if the problem held a distribution from Python.
 
     Returns:
-        What the shots show. No check runs, so it is never verified.
+        What the shots show: weights and their errors, a table's candidate periods, or a formula's
+        sampled variables and sets. No check runs, so it is never verified.
 
     Raises:
         InputError: If the folder holds no shots, or none that suit the estimator.
+
+    Example:
+        >>> import qpn
+        >>> _ = qpn.learn(backend="emulator", seed=1, out="run")
+        >>> result = qpn.analyse("run")
+        >>> result.verified, [round(weight, 1) for weight in result.weights]
+        (False, [0.7, 0.4])
     """
-    saved = RunFolder(Path(folder))
+    saved = RunFolder(folder)
     given = _given(saved, problem=problem)
     saved.check_files()
     if not (shots := Inheritance.of(saved)).shots:

@@ -148,6 +148,10 @@ class Experiment(ABC):
         """The outcome bits of experiments of one `emulation_group`, drawn without any gate."""
         raise InputError(f"the emulator cannot draw a {cls.__name__}. Use the backend aer.")
 
+    def outcome_probabilities(self) -> Floats:
+        """The exact probability of each outcome, where the emulator can give it."""
+        raise InputError(f"the emulator has no exact probabilities for a {type(self).__name__}.")
+
     @property
     def emulation_group(self) -> Hashable:
         """Equal for experiments that are quicker to emulate together."""

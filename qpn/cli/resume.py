@@ -19,10 +19,7 @@ def resume(
     """Finish an interrupted or detached run, or fit and check a finished one again."""
     from qpn.saved_runs import resume
 
-    return resume(
-        folder,
-        **run,
-    )
+    return resume(folder, **run)
 
 
 def analyse(

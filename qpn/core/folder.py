@@ -47,7 +47,19 @@ class _Manifest(BaseModel):
 
 @dataclass(frozen=True)
 class RunFolder:
-    """A run on disk. Every file in it appears whole or not at all."""
+    """A run on disk. Every file in it appears whole or not at all.
+
+    Args:
+        path: The folder that a run wrote, in any format so far.
+
+    Example:
+        >>> import qpn
+        >>> problem = qpn.random_neuron(2, seed=0)
+        >>> _ = qpn.learn(problem, backend="emulator", copies=80, seed=1, out="run")
+        >>> folder = qpn.RunFolder("run")
+        >>> folder.result["verified"], folder.readouts(0)[0]["kind"], sum(map(len, folder.shots(0)))
+        (True, 'fourier', 80)
+    """
 
     path: Path
 

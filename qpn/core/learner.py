@@ -28,12 +28,21 @@ class LearnFunction(Protocol):
 class Learner:
     """A method of learning. Wherever one is asked for, a plain function will do.
 
-    Attributes:
+    Args:
         function: Is called as `function(oracle, epsilon, rng, **options)`.
         name: Its name in results and figures. By default that of the function.
         classical: Whether it takes no shots, so that a budget counts its examples and queries.
         oracle_options: Options of the method that set up the oracle, and do not reach `function`.
         membership: Whether it may ask `oracle.labels_at(x)` for inputs of its own choice.
+
+    Example:
+        >>> import qpn, numpy as np
+        >>> def guess(oracle, epsilon, rng):
+        ...     x, y = oracle.draw_examples(oracle.remaining)
+        ...     return qpn.Neuron(weights=rng.random(x.shape[1]), beta=[np.std(y)])
+        >>> result = qpn.learn(method=qpn.Learner(guess, classical=True), copies=50, seed=1)
+        >>> result.method, result.examples, result.verified
+        ('guess', 50, False)
     """
 
     function: LearnFunction

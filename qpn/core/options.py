@@ -19,7 +19,7 @@ class RunOptions(Section):
     `learn`, `find_period` and `learn_dnf` take these as keywords, and `resume` takes all but
     `seed` and `out`.
 
-    Attributes:
+    Args:
         backend: A name, a profile, a `qpn.Backend`, a Qiskit `BackendV2` or a V2 sampler.
         seed: The same seed gives the same result on a simulator.
         out: A new folder for the problem, shots, result and figures.
@@ -29,6 +29,11 @@ class RunOptions(Section):
         detach: Raise `RunPaused` where the run would wait for a device.
         progress: True or False. By default progress is shown once a run proves long.
         qpy_version: The version of QPY that the backend offline writes. By default the oldest.
+
+    Example:
+        >>> import qpn
+        >>> qpn.learn(backend="emulator", seed=7, out="run", progress=False).seed
+        7
     """
 
     backend: Any = "aer"

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -87,7 +87,7 @@ class Workflow(ABC, Generic[R]):
         if folder is None or (folder.result is not None and folder.figures.exists()):
             return result
         # A finished run may be read where nothing can be written.
-        with suppress(*[OSError] * (folder.result is not None)):
+        with suppress(OSError) if folder.result else nullcontext():
             folder.save_result(result.to_dict())
             self.draw(result, folder.figures)
         return result

@@ -136,9 +136,8 @@ def describe_cut(inputs: Inputs, setting: Setting) -> str:
         cause = f"A uniform x{worst} fills the grid, whatever its scale and loc"
     spread = max(setting.deviations[worst], setting.step)
     mean = round(float(setting.means[worst]), 1 - math.floor(math.log10(spread))) + 0.0
+    others = f" The grid changes {count - 1:,} more coordinate(s)." if count > 1 else ""
     return (
         f"{cause}, so it ran with a mean of {mean:.12g} and a standard deviation "
-        f"of {setting.deviations[worst]:.3g}."
-        + f" The grid changes {count - 1:,} more coordinate(s)."
-        * bool(count > 1)
+        f"of {setting.deviations[worst]:.3g}.{others}"
     )

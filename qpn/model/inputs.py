@@ -52,14 +52,47 @@ _GRID_KEYS = ("bits", "step", "origin", "infidelity")
 
 
 class Inputs(Section):
-    """The distribution of x, and the grid x = origin + step * k, -2**(bits-1) <= k < 2**(bits-1).
+    """The table `[inputs]`: the distribution of x, and the grid that it is read on.
 
-    `distribution` is a name, a continuous `scipy.stats` distribution with its parameters set, a
-    fitted `GaussianMixture`, or an `InputDistribution` of all the coordinates. A Gaussian may have
-    one `correlation` for all pairs, or a `covariance` in place of a scale, or be a mixture of
-    `components`. `table` holds any density, as its values on the grid.
-    A uniform distribution fills the grid, so its scale and loc are only the width and the middle of
-    a derived grid. `scale`, `loc` and `origin` are one number, or one for each coordinate.
+    The points are `x = origin + step * k`, for `-2**(bits-1) <= k < 2**(bits-1)`. A derived grid is
+    centred on the inputs, has 5 to 16 bits, and holds 99.9% of each coordinate, or the problem is
+    refused. Where a grid of your own cuts the distribution, a note states the spread that was used.
+
+    Args:
+        distribution: "uniform", "gaussian", "generalized-gaussian", "logistic",
+            "generalized-logistic", "stable", or the name of any continuous distribution in
+            `scipy.stats`. In Python, also such a distribution with its parameters set, a
+            `multivariate_normal`, a fitted `GaussianMixture` or a `qpn.InputDistribution`. SciPy's
+            `Mixture` and `rv_histogram` apply to each coordinate. A run folder cannot hold those,
+            nor the objects `uniform` and `levy_stable`, so `qpn.resume` needs the problem again.
+        scale: Of the density, as SciPy defines it: one number, or one for each coordinate. Uniform
+            inputs always fill the grid, so their scale and loc only place a derived one.
+        shape: SciPy's shape parameters, as one number or a list.
+        loc: The density's position: one number, or one for each coordinate.
+        correlation: With `scale`, one correlation for all pairs of a Gaussian's coordinates.
+        covariance: A Gaussian's, in place of `scale`. It is symmetric and positive definite, and
+            given the others, each coordinate must spread over half a step.
+        components: A mixture of Gaussians. Each is a table of `weight` (1), `loc` (0), and
+            `covariance` or `scale` and `correlation`. One with no spread takes that of this table.
+        table: Any density, as its values on the grid, with the last coordinate changing fastest.
+            In a file, the name of a CSV file.
+        bits: The qubits of each coordinate. Derived by default, and 8 if there is no scale.
+        step: The distance between points, the paper's 1/M1. By default the fastest wave that the
+            prior allows gets 4 points a period or more.
+        origin: The middle of the grid: one number, or one for each coordinate. By default 0 if
+            `bits` and `step` are both set, and else the distribution's middle.
+        infidelity: What the loader of each coordinate, or of a whole joint distribution, may miss.
+            From 1e-14 to 0.5.
+
+    Raises:
+        InputError: For an unknown key or a value that cannot be used, with the remedy.
+
+    Example:
+        >>> import qpn
+        >>> inputs = qpn.Inputs(distribution="gaussian", scale=2, loc=10)
+        >>> setting = qpn.Problem(target={"weights": [0.7], "beta": [1]}, inputs=inputs).setting
+        >>> setting.bits, setting.origin
+        (8, (10.0,))
     """
 
     distribution: Any = "uniform"
@@ -129,7 +162,8 @@ class Inputs(Section):
         if needy and not others:
             raise KeyFault({f"components[{needy[0]}]": "needs scale or covariance. Add one."})
         if needy or key in ("covariance", "correlation"):
-            others, _ = [], self._common
+            _ = self._common  # It checks the spread, to which the other keys belong.
+            others = []
         others += ["shape"] * bool(self.shape)
         others += ["loc"] * bool(key in ("table", "components") and np.any(self.loc))
         if others:

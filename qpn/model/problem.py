@@ -32,12 +32,32 @@ def _noise_distribution(name: Any) -> str:
 
 
 class Label(Section):
-    """How an example state holds g(x).
+    """The table `[label]`: how an example state holds g(x).
 
-    The encoding is "register" if a width is given, and otherwise "amplitude". `noise` adds an
-    error to each label of each example and copy: uniform from -noise to noise or, if
-    `noise_distribution` is "gaussian", with that standard deviation. The state holds
-    (g - offset) / unit. Unless they are given, `qpn.learn` sets both so that this fills -1 to 1.
+    Args:
+        encoding: "register" or "amplitude". By default a register if a width is given.
+        bits: The register's width. The paper's M2 is `2**(bits-1)`. By default 3, or up to 6 for a
+            small epsilon.
+        phase_bits: Asks for the arithmetic oracle, with an accumulator of this width for w.x mod 1.
+        table_bits: How many of its top bits address the activation's table. The label is exact if
+            these are all, and every `step * w_k` is a multiple of `2**-phase_bits`. Otherwise a
+            result's `label_mismatch` is the share that differ, on up to 16,384 drawn inputs.
+        noise: Adds an error, uniform up to this size, to every label of every example and copy. The
+            final check sees it too, so the loss is at least its variance. An amplitude is divided
+            by 1 plus the largest error, and a register clips the sum. Where a readout of a register
+            label passes 16 bits, inputs with the same w.x share an error, and a note says so.
+        noise_distribution: "uniform", or "gaussian" with the standard deviation `noise`, clipped at
+            four of them.
+        offset: The state holds `(g - offset) / unit`. `qpn.learn` sets both so that this fills -1
+            to 1, and so does `qpn circuit` for one neuron. Python's circuit builders,
+            `qpn.NeuronOracle` and `offset = 0` keep g, divided by its largest size if above 1.
+        unit: See `offset`. A note gives both, unless they are 0 and 1, as for cosines alone.
+
+    Example:
+        >>> import qpn
+        >>> target = {"weights": [0.7], "beta": [1]}
+        >>> qpn.Problem(target=target, label=qpn.Label(bits=4)).setting.encoding
+        'register'
     """
 
     encoding: Annotated[Encoding, BeforeValidator(_encoding)] | None = None
@@ -77,10 +97,23 @@ def _told_inputs(told: Any) -> str | Inputs:
 
 
 class Prior(Section):
-    """Upper bounds on the number of harmonics D, on every |w_k|, and on the number of neurons.
+    """The table `[prior]`: what the learner may assume. Tighter bounds save copies.
 
-    `inputs` is what the learner is told of their distribution: "known", "unknown", or the keys of
-    another distribution on the same grid, to see what a wrong belief costs.
+    Args:
+        harmonics: An upper bound on D, the number of terms in a neuron's series.
+        weight_bound: An upper bound on the size of every weight.
+        neurons: An upper bound on their number. Above 1, the method is joint by default.
+        inputs: What the learner is told of their distribution: "known", "unknown" for the grid
+            alone, or the keys of another distribution, to see what a wrong belief costs. With
+            "unknown", a built-in method fits uniform inputs, histograms or up to 12 Gaussians to
+            examples. If it has none, joint takes a width from the shots, and the others assume
+            uniform inputs.
+
+    Example:
+        >>> import qpn
+        >>> prior = qpn.Prior(harmonics=1, weight_bound=4)
+        >>> qpn.Problem(target={"weights": [3.2], "beta": [1]}, prior=prior).setting.step
+        0.0625
     """
 
     harmonics: Annotated[Count, Field(ge=1, le=limits.HARMONICS)] = 3
@@ -90,7 +123,27 @@ class Prior(Section):
 
 
 class Problem(Section):
-    """A target with its inputs, label and prior. Each part may also be given as a dict."""
+    """A hidden target, and what the learner is told about it.
+
+    Each part may also be a dict, and its keys and names may be in any letter case. `setting` has
+    the sizes that were left out, derived.
+
+    Args:
+        target: A `qpn.Target`, `qpn.Network`, `qpn.FunctionTarget`, `qpn.CircuitTarget` or a
+            `qpn.BaseTarget` of your own. Only the oracle sees it.
+        inputs: A `qpn.Inputs`. By default uniform, on 8 bits.
+        label: A `qpn.Label`. By default an amplitude.
+        prior: A `qpn.Prior`.
+
+    Raises:
+        InputError: If a part is bad, the prior is false, or the harmonics would alias on the grid.
+
+    Example:
+        >>> import qpn
+        >>> problem = qpn.Problem(target={"weights": [0.7, -0.3], "beta": [0.6, 0.4]})
+        >>> problem.setting.bits, problem.replace(inputs={"bits": 6}).setting.bin
+        (8, 0.25)
+    """
 
     target: BaseTarget
     inputs: Inputs = Inputs()
@@ -235,7 +288,16 @@ def _keys(table: Mapping[str, Any] | Section) -> dict[str, Any]:
 
 
 def example_problem() -> Problem:
-    """The built-in problem: two coordinates, Gaussian inputs and the paper's register label."""
+    """The built-in problem: two coordinates, Gaussian inputs and the paper's register label.
+
+    Returns:
+        The problem that `qpn.learn` takes on a simulator if it is given none.
+
+    Example:
+        >>> import qpn
+        >>> qpn.example_problem().target.weights
+        (0.731, 0.412)
+    """
     return Problem(
         target=Target(weights=(0.731, 0.412), beta=(0.6, 0.4)),
         inputs=Inputs(distribution="gaussian", scale=(8.0,), bits=8, step=0.0625),

@@ -1,15 +1,21 @@
 """The base of every table in a user's file: frozen, checked, and with errors that name the key."""
 
 import difflib
+import inspect
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from qpn.errors import InputError, KeyFault
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
 
 _PLAIN_WORDS = {
     "int_parsing": "should be a whole number",
@@ -63,7 +69,20 @@ OneOrMany = BeforeValidator(_as_sequence)
 Numbers = Annotated[tuple[Number, ...], OneOrMany]
 
 
-class Section(BaseModel):
+class _PlainHelp(ModelMetaclass):
+    """Keeps pydantic's hundred members and the fields' validators out of `help` and completion."""
+
+    def __init__(cls, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        keys = inspect.signature(cls).parameters.values()
+        cls.__signature__ = inspect.Signature([key.replace(annotation=key.empty) for key in keys])
+
+    def __dir__(cls) -> list[str]:
+        names = {*super().__dir__()} - {*dir(BaseModel)}
+        return sorted(name for name in names if not name.startswith("_"))
+
+
+class Section(BaseModel, metaclass=_PlainHelp):
     """A table of keys. Building one from bad values raises an `InputError`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)

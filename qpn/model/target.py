@@ -54,6 +54,16 @@ class BaseTarget(ABC):
 
     It is then tabulated on the grid. To do without the table, override `on_grid`, `centring`,
     `most_bits` and `example_state`.
+
+    Example:
+        >>> import qpn, numpy as np
+        >>> class Ripple(qpn.BaseTarget):
+        ...     dimension = 1
+        ...     def __call__(self, x):
+        ...         return 20 + 3 * np.cos(2 * np.pi * 0.4 * x[:, 0])
+        >>> result = qpn.learn(qpn.Problem(target=Ripple()), backend="emulator", seed=1)
+        >>> round(result.weights[0], 3), round(result.constant, 3)
+        (0.4, 20.0)
     """
 
     if TYPE_CHECKING:  # A subclass may hold it as an attribute, a field or a property.
@@ -136,10 +146,24 @@ class BaseTarget(ABC):
 
 
 class Target(Section, BaseTarget):
-    """The periodic neuron g(x) = activation(weights . x).
+    """The table `[target]` for one periodic neuron, g(x) = activation(w.x).
 
-    The activation is the series of `beta`, `sines` and `constant`, or else `activation`: the name
-    of a wave, or a function of period 1 with values from -1 to 1.
+    Args:
+        weights: w, in cycles per unit of x. Any number of them, of any sign, zeros included.
+        beta: The coefficients of `cos(2 pi j w.x)`, from j = 1. Alone, their sizes must sum to 1.
+            A sum within 0.002 of 1 is rescaled.
+        sines: Those of `sin(2 pi j w.x)`. With them or a constant, the series need only stay
+            between -1 and 1.
+        constant: Is added to the series.
+        activation: In place of the series: "triangle", "square", "sawtooth", or a function of
+            period 1 with values from -1 to 1. The learned series has at most `prior.harmonics`
+            terms, so epsilon must be above the rest: 0.040 for the square wave and 9 harmonics.
+
+    Example:
+        >>> import qpn, numpy as np
+        >>> target = qpn.Target(weights=[0.5, -0.25], beta=[0.75, 0.25])
+        >>> target(np.array([[0.0, 0.0], [1.0, 0.0]]))
+        array([ 1. , -0.5])
     """
 
     weights: Annotated[Numbers, Field(min_length=1, max_length=limits.DIMENSION)]
@@ -270,8 +294,20 @@ class Target(Section, BaseTarget):
 class FunctionTarget(Section, BaseTarget):
     """Any function on the grid, of which the nearest periodic neuron or network is to be learned.
 
-    `function` maps an array of shape (rows, dimension) to one value a row, or has a `predict`
-    method that does, or is an array of the values on the grid, with one axis for each coordinate.
+    It is tabulated, and may have any size and offset. A result's loss is in its units.
+
+    Args:
+        function: Maps an array of shape (rows, dimension) to one value a row, or has a `predict`
+            method that does, or is an array of the values on the grid. In a file, the name of a CSV
+            file of those, in rows of equal length, with the last coordinate changing fastest.
+        dimension: The number of coordinates.
+
+    Example:
+        >>> import qpn, numpy as np
+        >>> target = qpn.FunctionTarget(function=lambda x: np.tanh(np.sin(2 * x)), dimension=1)
+        >>> result = qpn.learn(qpn.Problem(target=target), backend="emulator", seed=1)
+        >>> result.verified, round(2 * np.pi * result.weights[0], 2)
+        (True, 2.0)
     """
 
     function: Any
@@ -307,9 +343,22 @@ class _Member(Target):
 
 
 class NetworkTarget(Section, BaseTarget):
-    """The sum of `neurons` and `constant`. Each neuron is a table of `weights`, `beta` and `sines`.
+    """The table `[target]` for a sum of neurons. A `qpn.Network` as a target becomes one of these.
 
-    A `qpn.Network` given as a problem's target becomes one of these.
+    The terms may have any size. If their sizes sum past 1, the state holds g over that sum.
+
+    Args:
+        neurons: For each, a table of `weights`, `beta` and `sines`, or a `qpn.Neuron`. In a file,
+            each starts with the line `[[target.neurons]]`.
+        constant: Is added to the sum.
+
+    Example:
+        >>> import qpn
+        >>> neurons = [{"weights": [0.7], "beta": [2]}, {"weights": [0.2], "sines": [1]}]
+        >>> problem = qpn.Problem(target=qpn.NetworkTarget(neurons=neurons), prior={"neurons": 2})
+        >>> found = qpn.learn(problem, backend="emulator", seed=1).neurons
+        >>> [round(neuron.weights[0], 3) for neuron in found]
+        [0.7, 0.2]
     """
 
     neurons: Annotated[tuple[_Member, ...], Field(min_length=1, max_length=limits.WAVES)]

@@ -32,6 +32,7 @@ from qpn.model.distributions import ProductDistribution
 from qpn.model.marginals import DensityMarginal, Marginal
 from qpn.model.readouts import Readout, ShiftReadout, Window
 from qpn.neurons.emulation.choice import draw_shots, sampling_error
+from qpn.neurons.emulation.exact import outcome_probabilities
 from qpn.neurons.emulation.windows import layout_of
 from qpn.neurons.preparation import (
     by_coordinate,
@@ -242,13 +243,20 @@ class NeuronExperiment(Experiment):
     def emulate(
         cls, experiments: Sequence[Self], shots: Sequence[int], rng: np.random.Generator
     ) -> list[Booleans]:
-        if any(experiment.fourier_error for experiment in experiments):
+        first, readouts = experiments[0], [experiment._exact_readout for experiment in experiments]
+        return draw_shots(first.state, readouts, shots, first.num_bits, rng)
+
+    def outcome_probabilities(self) -> Floats:
+        return outcome_probabilities(self.state, self._exact_readout)
+
+    @property
+    def _exact_readout(self) -> Readout:
+        if self.fourier_error:
             raise InputError(
                 "the emulator cannot draw an approximate Fourier transform. Build the circuit "
                 "with error=0, or run it on Aer."
             )
-        first, readouts = experiments[0], [experiment.readout for experiment in experiments]
-        return draw_shots(first.state, readouts, shots, first.num_bits, rng)
+        return self.readout
 
     @property
     def emulation_group(self) -> Hashable:

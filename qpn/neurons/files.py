@@ -30,7 +30,24 @@ _SIZES = {"inputs": ("bits", "step", "origin"), "label": ("encoding", "bits", "o
 
 @checked
 def load(path: FilePath) -> Problem:
-    """Read a problem file."""
+    """Read a problem file.
+
+    Args:
+        path: A TOML file in UTF-8, with the tables of a `qpn.Problem`. The files that it names are
+            relative to it.
+
+    Returns:
+        The problem, checked.
+
+    Raises:
+        InputError: With the file, the key and the remedy.
+
+    Example:
+        >>> import qpn, pathlib
+        >>> _ = pathlib.Path("mine.toml").write_text("target = {weights = [0.7, 0.3], beta = [1]}")
+        >>> qpn.load("mine.toml").setting.dimension
+        2
+    """
     if Path(path).suffix.lower() in (".qpy", ".qasm"):
         raise InputError(f'{path}: is a circuit. Name it in a problem file, as circuit = "FILE".')
     tables = read_toml(path)

@@ -72,7 +72,7 @@ def learn(
             variance. A verified result also beats the best constant, and was not given up on.
         copies: A budget that is never exceeded. For a classical method it counts examples.
         options: Those of `qpn.RunOptions` (`backend`, `seed`, `out`, `max_seconds`, `confirm`,
-            `dry_run`, `detach` and `progress`), and the method's own, as in docs/methods.md.
+            `dry_run`, `detach` and `progress`), and the method's own, which the reference lists.
 
     Returns:
         The weights and the activation, with the verdict and the cost.
@@ -88,7 +88,7 @@ def learn(
         (True, [0.731, 0.412])
     """
     goal, (run, settings) = NeuronGoal(epsilon=epsilon, copies=copies), RunOptions.split(options)
-    problem = built_in_problem(run.backend) if problem is None else _checked(problem)
+    problem = built_in_problem(run.backend) if problem is None else problem
     problem = problem.sized_for(goal.epsilon)
     method = choose_method(problem, method, settings)
     learner = METHODS.find(method)
@@ -139,6 +139,7 @@ class NeuronWorkflow(Workflow[NeuronResult]):
             f"{fields['backend']}: {problem.setting.bits} bits a coordinate, "
             f"{problem.setting.encoding} label"
         )
+        is_built_in = learner in METHODS.built_in.values()
         oracle = (CircuitOracle if problem.target.black_box else NeuronOracle)(
             problem,
             run.backend,
@@ -146,10 +147,10 @@ class NeuronWorkflow(Workflow[NeuronResult]):
             budget=self.copies,
             classical=learner.classical,
             # A caller's learner works in the caller's units.
-            standard=run.is_closed or learner in METHODS.built_in.values(),
+            standard=run.is_closed or is_built_in,
             **oracle_options,
         )
-        if learner in METHODS.built_in.values():
+        if is_built_in:
             oracle.need = need_of(learner.name, problem.setting, self.copies)
         oracle.inherit(run.inherited)
         oracle.open(run, self.epsilon)
@@ -164,8 +165,7 @@ class NeuronWorkflow(Workflow[NeuronResult]):
             returned = learner.function(access, goal, run.learner_rng(), **settings)
             learned = _as_learned(returned, learner, problem.setting.dimension)
         if isinstance(oracle, CircuitOracle):
-            built_in = learner in METHODS.built_in.values()
-            checked = black_box_fields(problem, oracle, learned, epsilon, built_in=built_in)
+            checked = black_box_fields(problem, oracle, learned, epsilon, built_in=is_built_in)
         else:
             checked = checked_fields(problem, oracle, learned, epsilon)
         fields["sliced"] = oracle.sliced
@@ -228,17 +228,11 @@ def _as_told(
     return told
 
 
-def _checked(problem: Problem) -> Problem:
-    if not isinstance(problem, Problem):
-        raise InputError("problem must be a qpn.Problem. To read a file, pass qpn.load(path).")
-    return problem
-
-
 def _saved_problem(folder: RunFolder, given: Problem | None) -> Problem:
     path = folder.path / files.PROBLEM_FILE
     if given is None:
         return files.load(path)
-    problem = files.with_saved_sizes(files.with_circuit_read(_checked(given)), path)
+    problem = files.with_saved_sizes(files.with_circuit_read(given), path)
     for name, text in files.problem_files(problem).items():
         if not files.is_same(text, folder.path / name):
             raise InputError(

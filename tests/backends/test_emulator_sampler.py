@@ -11,6 +11,8 @@ from support.experiments import draw
 from support.fit import as_numbers, fit
 from support.neuron_states import KINDS, exact_distribution, random_state
 
+import qpn
+from qpn.backends import emulator
 from qpn.backends.base import Batch, Request
 from qpn.backends.emulator.sampler import EmulatorSampler
 from qpn.backends.registry import open_backend
@@ -194,3 +196,12 @@ def test_an_approximate_transform_is_never_replaced_by_the_exact_one():
 def test_too_many_shots_are_refused():
     with pytest.raises(TooLargeError, match="Split the shots"):
         EmulatorSampler().run([fourier_circuit(problem())], shots=10**10)
+
+
+def test_an_experiment_has_its_exact_probabilities_and_its_error():
+    problem = qpn.Problem(target={"weights": [0.5], "beta": [1]}, inputs={"bits": 4, "step": 1 / 8})
+    readout = qpn.FourierReadout((qpn.Window(0, 4),))
+    experiment = qpn.circuits.NeuronExperiment(qpn.example_state(problem), readout)
+    kept = emulator.outcome_probabilities(experiment)[:, 0]
+    assert kept[[1, 15]] == pytest.approx([0.25, 0.25]) and kept.sum() == pytest.approx(0.5)
+    assert emulator.sampling_error(experiment) == 1e-6

@@ -5,7 +5,21 @@ from collections.abc import Hashable
 import numpy as np
 
 from qpn.backends.base import Backend, Batch
-from qpn.model.arrays import Booleans
+from qpn.circuits.experiment import Experiment
+from qpn.model.arrays import Booleans, Floats
+
+
+def sampling_error(experiment: Experiment) -> float:
+    """A bound on the total variation distance between an emulated shot and an ideal one."""
+    return experiment.emulation_error
+
+
+def outcome_probabilities(experiment: Experiment) -> Floats:
+    """An array with an axis for each window, or the test bit, and a last one: kept, discarded.
+
+    It needs at most 20 measured bits, and for a register label at most 20 input bits in all.
+    """
+    return experiment.outcome_probabilities()
 
 
 class EmulatorBackend(Backend):
