@@ -227,7 +227,7 @@ def draw_network(rng: np.random.Generator, inputs_of: DrawInputs = draw_inputs) 
 
 
 def draw_circuit(rng: np.random.Generator) -> Case:
-    """A small neuron's state as a user's circuit. A register label is the only source of examples."""
+    """A small neuron's state as a user's circuit. A register label comes with no function."""
     case = draw_neuron(rng, draw_small)
     known, is_register = case.problem.as_exported(), case.problem.label.is_register
     box = qpn.CircuitTarget(

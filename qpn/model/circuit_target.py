@@ -63,10 +63,9 @@ class CircuitTarget(Section, BaseTarget):
     def on_grid(self, setting: Setting) -> GridValues:
         if table := self._table(setting):
             return table.on_grid(setting)
-        ends = np.zeros(1)
-        if self.function is not None:
-            probes = setting.distribution.draw(_PROBES, np.random.default_rng(0))
-            ends = self(setting.points(probes))
+        if self.function is None:
+            return GridValues(lambda n: self(setting.points(n)), np.zeros(0), (0.0, 0.0))
+        ends = self(setting.points(setting.distribution.draw(_PROBES, np.random.default_rng(0))))
         return GridValues(lambda n: self(setting.points(n)), ends, (ends.min(), ends.max()))
 
     def centring(self, setting: Setting) -> None:

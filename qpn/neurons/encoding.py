@@ -134,7 +134,7 @@ class GridTarget:
 def _label_frame(problem: Problem, values: Floats) -> Frame:
     """Without a unit, the state holds g as it is, unless that would pass 1."""
     offset, unit = problem.label.offset or 0.0, problem.label.unit
-    largest = float(np.abs(values - offset).max())
+    largest = float(np.abs(values - offset).max(initial=0))
     if unit is None:
         unit = largest if largest > 1 + 1e-9 else 1.0
     elif largest > unit * (1 + _MOST_OVERSHOOT):

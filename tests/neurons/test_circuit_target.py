@@ -52,6 +52,13 @@ def test_rounded_labels_give_the_weights_and_the_activation(method, bits):
     assert np.mean((result.predict(x) - lab.wave(np.array(WEIGHTS), BETA)(x)) ** 2) < 1e-4
 
 
+@pytest.mark.parametrize("unit", [{}, {"unit": 5}])
+def test_a_state_without_a_function_may_have_any_offset(unit):
+    result = qpn.learn(problem(REGISTER, 3, label={"offset": 300} | unit), method="joint", seed=1)
+    assert result.verified and result.constant == pytest.approx(300, abs=0.03)
+    assert np.divide(result.beta, unit.get("unit", 1)) == pytest.approx(BETA, abs=0.006)
+
+
 def test_one_bit_shows_the_weights_and_claims_no_activation():
     result = qpn.learn(problem(lab.register_state(WEIGHTS, label_bits=1), 1), seed=1)
     assert result.verified and "beta is a guess" in result.summary()
