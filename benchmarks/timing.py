@@ -19,9 +19,10 @@ import qpn
 from qpn.dnf.formats.dimacs import dimacs_text
 from qpn.neurons.files import PROBLEM_FILE, problem_files
 
-CLASSICAL = ("gradient", "lattice")
+CLASSICAL = ("gradient", "lattice", "membership")
 # The twin's clock starts once the library is imported, as in a notebook that is already running.
 TWIN = """
+from contextlib import suppress
 import time, qpn, qpn.neurons.workflow, qpn.periods.workflow, qpn.dnf.workflow, qiskit_aer
 FILE = {file!r}
 started = time.perf_counter()
@@ -49,10 +50,31 @@ def neuron(label_bits: int | None = None, **tables: object) -> Callable[[int], s
     }
 
     def write(dimension: int) -> str:
-        problem = qpn.random_neuron(dimension, weight_range=(0.3, 1), seed=77, **usual | tables)
-        return _save("problem.toml", problem_files(problem)[PROBLEM_FILE])
+        return _save_problem(
+            qpn.random_neuron(dimension, weight_range=(0.3, 1), seed=77, **usual | tables)
+        )
 
     return write
+
+
+def network(neurons: int) -> str:
+    return _save_problem(qpn.random_network(neurons, 16, seed=77))
+
+
+def chain(dimension: int) -> str:
+    lags = np.abs(np.subtract.outer(*[np.arange(dimension)] * 2))
+    inputs = {"distribution": "gaussian", "covariance": 2 * 0.6**lags, "infidelity": 1e-4}
+    return neuron(inputs=inputs)(dimension)
+
+
+def own_circuit(repeats: int) -> str:
+    """One state, from a circuit that is made longer by undoing and redoing it."""
+    known = qpn.load(neuron(3, inputs={"bits": 5, "step": 0.125})(2))
+    state = qpn.circuits.state_circuit(known)
+    for _ in range(repeats - 1):
+        state = state.compose(qpn.circuits.state_circuit(known).inverse())
+        state = state.compose(qpn.circuits.state_circuit(known))
+    return _save_problem(known.replace(target=qpn.CircuitTarget(circuit=state, dimension=2)))
 
 
 def table(length: int) -> str:
@@ -79,10 +101,12 @@ def saved_run(dimension: int) -> str:
     return "run"
 
 
-def learning(method: str, backend: str, small: int, write: Callable[[int], str], label: str) -> Row:
+def learning(
+    method: str, backend: str, small: int, write: Callable[[int], str], label: str, size: str = "d"
+) -> Row:
     return Row(
         f"learn: {method}, {label}" + ("" if method in CLASSICAL else f", {backend}"),
-        "d",
+        size,
         small,
         write,
         f"learn FILE --method {method} --backend {backend} --seed 1",
@@ -103,6 +127,27 @@ def rows() -> Iterator[Row]:
     cosine = neuron(target={"beta": (1,)}, prior={"harmonics": 1})
     for method in CLASSICAL:
         yield learning(method, "aer", 2, cosine, "one cosine")
+    yield learning("joint", "emulator", 4, network, "network", "neurons")
+    yield learning("joint", "aer", 2, chain, "correlated")
+    yield learning("joint", "emulator", 25, chain, "correlated")
+    yield learning("joint", "emulator", 25, neuron(prior={"inputs": "unknown"}), "unknown inputs")
+    yield learning("joint", "aer", 1, own_circuit, "own circuit", "repeats")
+    yield Row(
+        "learn: qsq, strict, emulator",
+        "d",
+        2,
+        neuron(),
+        "learn FILE --method qsq --set strict=true --backend emulator --seed 1",
+        "qpn.learn(qpn.load(FILE), method='qsq', strict=True, backend='emulator', seed=1)",
+    )
+    yield Row(
+        "learn: joint, offline",
+        "d",
+        5,
+        neuron(),
+        "learn FILE --backend offline --out run",
+        "with suppress(qpn.RunPaused): qpn.learn(qpn.load(FILE), backend='offline', out='twin')",
+    )
     yield Row(
         "period",
         "values",
@@ -137,11 +182,28 @@ def rows() -> Iterator[Row]:
         "resources FILE --paper",
         "qpn.estimate_resources(qpn.load(FILE), paper=True)",
     )
+    yield Row(
+        "resources, fault-tolerant",
+        "d",
+        100,
+        neuron(),
+        "resources FILE --fault-tolerant",
+        "qpn.fault_tolerant_resources(qpn.load(FILE))",
+    )
+    yield Row(
+        "circuit, fault-tolerant",
+        "d",
+        2,
+        neuron(),
+        "circuit FILE --fault-tolerant -o out.qpy",
+        "qpn.export_circuit(qpn.fault_tolerant_circuit(qpn.load(FILE)), 'out.qpy')",
+    )
     yield Row("sweep", "seeds", 20, study, "sweep FILE", "qpn.sweep(FILE, 'twin.csv')")
     yield Row(
         "plot", "seeds", 20, swept, "plot FILE", "qpn.plot_sweep(FILE).figure.savefig('out.png')"
     )
-    # Last, as a child's peak memory is never below its parent's, which this row's input raises.
+    # Last, as a child's peak memory is never below its parent's, which these rows' input raises.
+    yield Row("analyse", "d", 100, saved_run, "analyse FILE", "qpn.analyse(FILE)")
     yield Row("resume", "d", 100, saved_run, "resume FILE", "qpn.resume(FILE)")
 
 
@@ -166,6 +228,12 @@ def measure(row: Row, size: int) -> tuple[str, str, str]:
 def _save(name: str, text: str) -> str:
     Path(name).write_text(text)
     return name
+
+
+def _save_problem(problem: qpn.Problem) -> str:
+    for name, content in problem_files(problem).items():
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return PROBLEM_FILE
 
 
 def main() -> None:
