@@ -59,6 +59,7 @@ def checked_dataclass(kind: type[R]) -> type[R]:
     return kind
 
 
+@functools.cache
 def _options(hint: Any) -> list[Any]:
     # Newer NumPy names its array types by `type` statements, which hide what they stand for.
     hint = getattr(get_origin(hint) or hint, "__value__", hint)
