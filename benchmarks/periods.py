@@ -5,6 +5,7 @@ python benchmarks/periods.py [WAVES [FIRST_SEED]]
 
 import sys
 from collections import Counter
+from itertools import product
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def random_wave(rng: np.random.Generator) -> tuple[np.ndarray, float, list[str]]
         sizes, shifts = rng.uniform(0.2, 1, count), rng.random(count)
         values = np.cos(2 * np.pi * (np.outer(phase, np.arange(1, count + 1)) + shifts)) @ sizes
     values = (values - values.mean()) / values.std()
-    traits = [kind, shape]
+    traits = ["smooth or pulsed", kind, shape]
     noise = str(rng.choice(["no noise", "white noise", "red noise"], p=[0.3, 0.45, 0.25]))
     memory = rng.uniform(0.3, 0.9) if noise == "red noise" else 0.0
     if noise != "no noise":
@@ -57,6 +58,38 @@ def random_wave(rng: np.random.Generator) -> tuple[np.ndarray, float, list[str]]
         start = rng.integers(length)
         values[start : start + rng.integers(length // 8)] = np.nan
     return values * 10.0 ** rng.integers(-3, 4) + rng.choice([0, 100]), period, [*traits, noise]
+
+
+def sharp_wave(rng: np.random.Generator) -> tuple[np.ndarray, float, list[str]]:
+    """The same for a shape with jumps or corners, whose period is short enough for it to alias."""
+    length = int(np.exp(rng.uniform(np.log(60), np.log(1500))))
+    period = float(np.exp(rng.uniform(np.log(2.2), np.log(min(40, length / 4)))))
+    parts = int(rng.choice([0, 1, 2, 3, 4, 5, 7, 10]))
+    period = round(period * parts) / parts if parts else period
+    x, duty = np.arange(length), rng.uniform(0.2, 0.8)
+    phase = (x / period + rng.choice([0, rng.random()])) % 1
+    shapes = {
+        "saw": phase,
+        "square": 1.0 * (phase < duty),
+        "triangle": np.minimum(phase / duty, (1 - phase) / (1 - duty)),
+        "decay": np.exp(-5 * duty * phase),
+        "rectified": np.sin(np.pi * phase),
+        "stairs": np.floor(4 * phase),
+    }
+    shape = shapes[str(rng.choice(list(shapes)))]
+    values = (shape - shape.mean()) / (shape.std() or 1)
+    if rng.random() < 0.6:
+        size = np.exp(rng.uniform(np.log(0.005), np.log(0.4)))
+        values += size * red_noise(rng, length, rng.choice([0, 0, 0.7]))
+    if rng.random() < 0.25:
+        values += rng.normal(0, 8) * x / length
+    if rng.random() < 0.3:
+        values = np.round(values * rng.choice([3, 10, 100]))
+    if rng.random() < 0.25:
+        values[rng.random(length) < rng.uniform(0.02, 0.2)] = np.nan
+    # These repeat after 5 or 7 values, which qpn gives as the period, with the alias in a note.
+    is_week = period in (5 / 2, 7 / 2, 7 / 3)
+    return values, period, ["sharp, at 5/2, 7/2 or 7/3" if is_week else "sharp"]
 
 
 def no_wave(rng: np.random.Generator) -> tuple[np.ndarray, str]:
@@ -81,16 +114,16 @@ def no_wave(rng: np.random.Generator) -> tuple[np.ndarray, str]:
 
 
 def main(count: int = 1000, first_seed: int = 200_000) -> None:
-    rows: dict[str, Counter[str]] = {"all": Counter()}
-    for seed in range(first_seed, first_seed + count):
-        values, period, traits = random_wave(np.random.default_rng(seed))
+    rows: dict[str, Counter[str]] = {}
+    for draw, seed in product((random_wave, sharp_wave), range(first_seed, first_seed + count)):
+        values, period, traits = draw(np.random.default_rng(seed))
         epsilon = EPSILONS[seed % len(EPSILONS)]
         result = qpn.find_period(values, backend="emulator", epsilon=epsilon, seed=seed)
         miss = abs((result.period or 0) - period)
         right = miss <= 0.01 * period
-        if not right:
-            print(f"seed {seed}: {period:.4f} {traits} gave {result.period}, {result.verified}")
-        for trait in ("all", *traits):
+        if result.verified and not right:
+            print(f"seed {seed}: {period:.4f} {traits} was verified as {result.period}")
+        for trait in traits:
             rows.setdefault(trait, Counter()).update(
                 waves=1,
                 right=int(right),

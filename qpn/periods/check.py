@@ -6,7 +6,7 @@ import numpy as np
 
 from qpn.model.arrays import Floats, Integers
 from qpn.periods.noise import Level, evidence
-from qpn.periods.waves import Wave
+from qpn.periods.waves import FEW_CYCLES, Wave
 
 # Nats of evidence, past the search over frequencies, to report a period and to verify one.
 _SHOWS, _STANDS_OUT = 4.0, 10.0
@@ -19,8 +19,8 @@ _HINTS, _STRONG, _MANY_CYCLES = 1.0, 0.15, 7
 _FEWEST_CYCLES = 1.98
 # One step is a line plus two teeth of a saw, so a wave beside a trend needs more cycles.
 _FEWEST_CYCLES_WITH_TREND = 2.9
-# The harmonics of so few cycles cover much of any spectrum, so the cycles must agree closely.
-_FEW_CYCLES, _MOST_LOSS_IN_FEW_CYCLES = 4, 0.2
+# Few cycles must agree closely.
+_MOST_LOSS_IN_FEW_CYCLES = 0.2
 # Rounding to a step q leaves the variance q^2 / 12, or up to q^2 / 8 where few values recur.
 _ROUNDING_VARIANCE = 1 / 7
 
@@ -45,7 +45,7 @@ def stands_out(wave: Wave) -> bool:
     free = fitter.count - len(wave.coefficients) - 1
     if free < max(_FEWEST_FREE_VALUES, fitter.count / 3) or wave.cost > trend_cost - _SHOWS:
         return False
-    if wave.cycles < _FEW_CYCLES and wave.variance > _MOST_LOSS_IN_FEW_CYCLES * no_wave:
+    if wave.cycles < FEW_CYCLES and wave.variance > _MOST_LOSS_IN_FEW_CYCLES * no_wave:
         return False
     level = wave.noise.at_worst(wave.lines)
     shared = Level(level.variance, np.minimum(level.bins, free / (2 * wave.harmonics)))

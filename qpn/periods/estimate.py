@@ -11,6 +11,11 @@ from qpn.periods import check, repeats
 from qpn.periods.candidates import Measured, real_periods, whole_periods
 from qpn.periods.refinement import refine
 from qpn.periods.series import TimeSeries
+from qpn.periods.waves import Wave
+
+# One pattern of 5 values in three, and one of 7 in eleven, folds into a hump by chance. A week is
+# far more common than a wave of 3.5 steps, so such a repeat stands, and its alias is only named.
+_LONGEST_BY_CHANCE = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +32,8 @@ class PeriodEstimate:
     """Whether noise and trends are ruled out."""
     rival: float | None = None
     """Another period that fits about as well."""
+    alias: float | None = None
+    """Another period whose wave has the very same samples. It may be the rival too."""
     trend_degree: int = 0
     values_read: int = 0
     levelled: Floats | None = field(default=None, repr=False, compare=False)
@@ -69,6 +76,7 @@ def estimate_period(series: TimeSeries, marginal: Marginal, measured: Measured) 
     nothing = PeriodEstimate(candidates=tuple(found.tried), values_read=series.count)
     if not check.shows(wave):
         return nothing
+    alias = _alias(wave)
     return replace(
         nothing,
         period=wave.period,
@@ -76,24 +84,40 @@ def estimate_period(series: TimeSeries, marginal: Marginal, measured: Measured) 
         quantum_period=found.proposal.period,
         loss=check.loss(wave),
         stands_out=check.stands_out(wave),
-        rival=found.rival,
+        rival=found.rival or _doubtful(alias, wave.period),
+        alias=alias,
         trend_degree=wave.degree,
         levelled=np.asarray(wave.periodic + wave.residual) if wave.degree else None,
     )
 
 
+def _alias(wave: Wave) -> float | None:
+    repeat = wave.pattern.repeat
+    cycles = round(repeat / wave.period)
+    if repeat <= _LONGEST_BY_CHANCE and cycles > 1:
+        return wave.period * cycles if wave.harmonics > 1 else None
+    other = wave.pattern.simpler_fold(cycles) if 2 * repeat <= wave.fitter.length else None
+    return wave.period * cycles / other if other else None
+
+
+def _doubtful(alias: float | None, period: float) -> float | None:
+    """The alias, unless it is one that chance gives a short pattern."""
+    return alias if alias and (alias > period or round(period) > _LONGEST_BY_CHANCE) else None
+
+
 def _exact(series: TimeSeries, repeat: int, candidate: int | float) -> PeriodEstimate:
     cycles = repeats.cycles_in_repeat(series, repeat)
     period = repeat if cycles.number == 1 else repeat / cycles.number
-    rivals = [] if cycles.rival is None else [repeat / cycles.rival]
+    rival, alias = (repeat / count if count else None for count in (cycles.rival, cycles.alias))
     return PeriodEstimate(
         period=period,
         error=repeats.period_error(series, repeat, cycles.number),
         exact_repeat=repeat,
         quantum_period=candidate,
-        candidates=tuple(dict.fromkeys([period, repeat, *rivals])),
+        candidates=tuple(dict.fromkeys(filter(None, [period, repeat, rival, alias]))),
         loss=0.0,
         stands_out=True,
-        rival=rivals[0] if rivals else None,
+        rival=None if cycles.is_modular else rival or _doubtful(alias, period),
+        alias=alias,
         values_read=cycles.values_read,
     )

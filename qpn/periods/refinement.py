@@ -29,6 +29,10 @@ _FEW_CYCLES = 16
 _WORTH_FITTING = 0.6
 # Past this many values times harmonics, a quick fit must show something before the full one.
 _SLOW_FIT = 1 << 23
+# Nats by which later harmonics must stand over the noise beside them, on average. Noise gives 1.
+_OWN_LINE = 2.0
+# A harmonic past this one that towers over its neighbours may be another cycle.
+_FEWEST_FAST = 12
 _OVERSAMPLING, _SCANNED_HARMONICS = 4, 64
 _MOST_MOVES = 4
 
@@ -70,6 +74,7 @@ def refine(series: TimeSeries, proposals: Sequence[Proposal]) -> Refined | None:
     for other, _ in fits:
         if other.cost < found.wave.cost + _TOO_CLOSE and not _related(other, found.wave):
             found.rival = other.period
+    found.wave = _without_misleading_lines(found.wave)
     periods = [found.wave.period]
     for period in found.tried:
         if all(abs(1 / period - 1 / other) * len(series) > 0.25 for other in periods):
@@ -109,6 +114,24 @@ def _lengthen(found: Refined) -> bool:
     if taken:
         found.wave = min(taken, key=lambda each: each.cost)
     return bool(taken)
+
+
+def _without_misleading_lines(wave: Wave) -> Wave:
+    """High harmonics fix a frequency far too firmly if they are not the wave's own."""
+    # Over few cycles the harmonics cover much of the spectrum, and so follow any slow noise.
+    surprises = wave.noise.level(wave.lines).surprise(wave.powers)
+    own = 1 + int(np.argmax(np.cumsum(surprises - _OWN_LINE)))
+    if 2 * own < wave.harmonics:
+        wave = wave.fitter.refit(wave, own)
+    # A faster cycle, such as the day beside the year, is some harmonic of any whole number of them.
+    pulls = np.arange(1, wave.harmonics + 1) ** 2 * wave.powers
+    fast = 1 + int(np.argmax(pulls))
+    if fast > max(wave.cycles, _FEWEST_FAST) and pulls[fast - 1 :: fast].sum() > pulls.sum() / 2:
+        slow = wave.fitter.refit(wave, fast // 2)
+        doubt = abs(slow.period - wave.period) + 3 * slow.period_error
+        if doubt > wave.period / fast / 2 and check.shows(slow):
+            return _without_misleading_lines(slow)
+    return wave
 
 
 def _support(long: Wave, parts: int) -> float:

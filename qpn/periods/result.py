@@ -89,23 +89,28 @@ def notes(series: TimeSeries, estimate: PeriodEstimate, epsilon: float) -> tuple
     if estimate.trend_degree:
         shape = {1: "linear", 2: "quadratic"}.get(estimate.trend_degree, "curved")
         said.append(f"A {shape} trend was removed. The period and the loss are those of the rest.")
+    if estimate.alias:
+        said.append(
+            f"A wave of period {estimate.alias:.4g} has the very same samples. Only a finer step "
+            "of x can tell the two apart."
+        )
     if series.distinct == 1:
         said.append("The table is constant.")
     elif estimate.period is None and series.is_text:
         said.append("Text has a period only if it repeats exactly, twice at least.")
     elif estimate.period is None:
-        said.append("No period stands out from noise and trend. The table must hold two at least.")
+        said.append("No period stands out from noise and trend. One must repeat twice at least.")
     elif not estimate.stands_out:
-        said.append("The cycle is irregular, or seen too few times to rule out slow noise.")
-    elif estimate.rival is not None:
-        said.append(f"A period of {estimate.rival:.4g} fits about as well. More values may decide.")
+        said.append("Noise could mimic this cycle: it is faint, irregular or seen too few times.")
+    elif estimate.rival not in (None, estimate.alias):
+        said.append(f"A period of {estimate.rival:.4g} fits about as well.")
     elif not estimate.is_sharp:
         said.append("The table does not fix the period to within 1%. More cycles would.")
-    elif estimate.loss > epsilon:
+    elif estimate.loss > epsilon and estimate.rival is None:
         enough = min(1.0, math.ceil(100 * estimate.loss) / 100)
         said.append(
-            f"The period is no accident, but explains only {1 - estimate.loss:.1%} of the "
-            f"variance. An epsilon of {enough:g} allows for that much noise."
+            "The period passes every check but epsilon, as is usual for measured data. It explains "
+            f"{1 - estimate.loss:.1%} of the variance, so an epsilon of {enough:g} accepts it."
         )
     return tuple(said)
 

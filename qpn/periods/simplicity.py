@@ -18,9 +18,9 @@ _NOISE_SLACK = 1.5
 _NAMING_COST, _MOST_NAMED = 2.5, 8
 # Few orders of the values rise once and fall once: each value past the first few saves nats.
 _HUMP_SAVING, _CHANCE_HUMP_VALUES, _MOST_HUMP_SAVING = 1.0, 8, 8.0
-# Below this period no overtone is resolved, and any pattern could pass for an aliased shape.
-_SHORTEST_SHAPE = 4
-# The overtones of a pulse or a saw fall, so its resolved ones hold this much of its aliased power.
+# Below this period no overtone is resolved, and a pattern of fewer lines could pass for a shape.
+_SHORTEST_SHAPE, _FEWEST_LINES_OF_A_SHORT_SHAPE = 4, 7
+# The first overtones of a pulse or a saw hold this much of the power of its later ones.
 _FEWEST_OVERTONES = 0.7
 
 
@@ -40,7 +40,7 @@ def description_length(powers: Floats, period: float, noise: float, *, hump: boo
     length = _as_falling(powers)
     if powers.argmax() == 0:
         length = min(length, _as_falling(powers[::2]) + _as_falling(powers[1::2]) + _NAMING_COST)
-    if hump and powers[1:resolved].sum() > _FEWEST_OVERTONES * aliased > 0:
+    if hump and aliased and _has_falling_overtones(powers, period):
         saving = _HUMP_SAVING * (2 * len(powers) - _CHANCE_HUMP_VALUES)
         return length - min(_MOST_HUMP_SAVING, max(0.0, saving))
     # The more lines there are, the more aliases may look simple by chance.
@@ -52,16 +52,13 @@ def description_length(powers: Floats, period: float, noise: float, *, hump: boo
     return float(min(length, _as_few_lines(powers, resolved)) + aliasing)
 
 
-def is_hump(shape: Floats, period: float, error: float = 0.0) -> bool:
-    """Whether values at evenly spread phases rise and fall once, and do so in every cycle.
-
-    Each value may be off by the standard `error`.
-    """
-    high = np.mean(shape > (shape.max() + shape.min()) / 2)
-    if period < _SHORTEST_SHAPE or min(high, 1 - high) * period < 0.99:
+def _has_falling_overtones(powers: Floats, period: float) -> bool:
+    """As those of a pulse or a saw do, and not those of a sine beside a faint longer wave."""
+    if period < _SHORTEST_SHAPE and len(powers) < _FEWEST_LINES_OF_A_SHORT_SHAPE:
         return False
-    variation = np.abs(shape - np.roll(shape, 1)).sum()
-    return bool(variation <= 2.001 * np.ptp(shape) + 1.5 * error * len(shape))
+    first = max(3, int(period / 2 + 0.01))
+    later = (powers[first:] - _NOISE_SLACK).sum()
+    return bool(powers[1:first].sum() > _FEWEST_OVERTONES * later)
 
 
 def _as_falling(powers: Floats) -> float:

@@ -10,8 +10,9 @@ from scipy import linalg, special
 from qpn.model.arrays import Complexes, Floats
 from qpn.periods import trend
 from qpn.periods.noise import NoiseSpectrum
+from qpn.periods.pattern import Pattern
 from qpn.periods.series import TimeSeries
-from qpn.periods.simplicity import description_length, envelope, is_hump
+from qpn.periods.simplicity import description_length, envelope
 
 # Harmonics that are tried: enough for jumps, whose harmonics alias, and all resolved ones up to
 # the most. Each needs a few values, or the fit would follow the noise.
@@ -26,6 +27,8 @@ _COARSEST_ROUNDING = 0.1
 _RIDGE = 1e-9
 # Fewer harmonics than this cannot be told from a smooth wave's.
 _FEWEST_IN_A_JUMP = 7
+# The harmonics of so few cycles cover much of any spectrum, and leave little to judge noise by.
+FEW_CYCLES = 4
 _GLANCED_HARMONICS, _SHAPE_ROUNDS, _NEWTON_STEPS = 12, 3, 8
 
 
@@ -64,6 +67,10 @@ class Fitter:
             frequency = wave.frequency
         assert wave is not None
         return wave
+
+    def refit(self, wave: "Wave", harmonics: int) -> "Wave":
+        """The best fit near `wave` with so many harmonics."""
+        return self._settled(self._solved(wave.frequency, harmonics, wave.degree))
 
     def glance(self, frequency: float) -> "Wave":
         """A quick fit, of a few harmonics."""
@@ -240,21 +247,18 @@ class Wave:
         terms = _HARMONIC_COST * self.harmonics + math.log(count) * self.degree
         return count / 2 * math.log(self.variance) + shape + terms
 
+    @cached_property
+    def pattern(self) -> Pattern:
+        """The values less the trend, over the steps that it takes to come back to a phase."""
+        repeat = self.fitter.distinct_phases(self.frequency)
+        levelled = self.periodic + self.residual
+        return Pattern.of(levelled, self.fitter.series.known, repeat, self.variance)
+
     @property
     def _is_hump(self) -> bool:
         """Asked only where the harmonics reach all the phases, so that an alias fits as well."""
-        points = np.arange(self.fitter.distinct_phases(self.frequency))
-        if len(points) > 4 * self.harmonics:
-            return False
-        waves = np.exp(
-            2j
-            * np.pi
-            * np.outer(np.sort(points * self.frequency % 1), np.arange(1, self.harmonics + 1))
-        )
-        shape = waves.view(float) @ self.coefficients[self.degree + 1 :]
-        return is_hump(
-            shape, self.period, math.sqrt(self.variance * len(points) / self.fitter.count)
-        )
+        repeat = self.fitter.distinct_phases(self.frequency)
+        return repeat <= 4 * self.harmonics and self.pattern.is_hump(round(repeat / self.period))
 
     @cached_property
     def noise(self) -> NoiseSpectrum:
@@ -291,7 +295,7 @@ class Wave:
 
         It is widened by Student's t, so that 1.96 of them make a 95% interval.
         """
-        level = self.noise.near(self.lines)
+        level = (self.noise.at_worst if self.cycles < FEW_CYCLES else self.noise.near)(self.lines)
         weights = np.arange(1, self.harmonics + 1) ** 2 * (self.powers + 1e-300)
         shares = weights * level.variance / (weights @ level.variance)
         variance = weights @ level.variance / weights.sum()

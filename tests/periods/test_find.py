@@ -120,6 +120,55 @@ def test_neither_a_multiple_a_fraction_nor_an_alias(values, period, epsilon):
     assert result.candidates[0] == result.period
 
 
+@pytest.mark.parametrize(
+    ("values", "period"),
+    [
+        (X % 4.2 + 0.05 * noise(1024), 4.2),
+        (np.round(100 * (X[:200] % 7.6)) // 7, 7.6),
+        (np.round(X[:200] % 3.3 / 3.3, 6) % 1, 3.3),
+        (np.exp(-(X[:300] % 4.5) / 2) + 0.02 * noise(300), 4.5),
+    ],
+)
+def test_a_saw_is_not_taken_for_its_repeat(values, period):
+    result = emulate(values, epsilon=0.1)
+    assert result.verified and result.period == pytest.approx(period, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("values", "alias", "verified"),
+    [
+        (X[:200] % 2.75 + 0.05 * noise(200), 2.75, False),
+        (X[:200] % 2.25, 2.25, False),
+        (X[:200] % 3.5, 3.5, True),
+        (5 * X[:200] % 21, 4.2, True),
+    ],
+)
+def test_an_alias_is_named_and_only_a_week_or_an_order_stands(values, alias, verified):
+    result = emulate(values, epsilon=0.1)
+    assert result.verified == verified and f"period {alias} has the very same" in result.summary()
+
+
+def test_noise_that_recurs_once_is_no_period():
+    values = np.round(20 * wave(18, 115))
+    values[[7, 61]] += 1
+    result = emulate(values)
+    assert not result.verified and "period of 18 fits" in result.summary()
+
+
+def test_the_day_does_not_fix_the_year():
+    values = wave(501.7, 2000) + 0.4 * wave(6, 2000) + 0.1 * noise(2000)
+    result = emulate(values, epsilon=1)
+    assert result.period == pytest.approx(501.7, abs=3 * result.period_error)
+
+
+def test_slow_noise_is_not_taken_for_harmonics():
+    kernel, misses = 0.15 * 0.8 ** np.arange(60), []
+    for seed in range(20):
+        result = emulate(wave(200, 850, seed) + np.convolve(noise(909, seed), kernel, "valid"))
+        misses.append((result.period - 200) / result.period_error)
+    assert np.sqrt(np.mean(np.square(misses))) < 1.4
+
+
 def test_a_trend_is_removed_and_named():
     result = emulate(100 + X[:120] + np.round(15 * wave(12, 120)))
     assert result.verified and result.period == pytest.approx(12, abs=0.01)
@@ -131,7 +180,9 @@ def test_a_season_is_found_on_a_random_walk():
     values = wave(12, 600) + 0.7 * noise(600).cumsum()
     result = emulate(values)
     assert result.period == pytest.approx(12, rel=0.005) and not result.verified
-    assert "An epsilon of" in result.notes[-1]
+    assert "every check but epsilon" in result.notes[-1]
+    enough = float(re.search(r"an epsilon of (\S+)", result.notes[-1])[1])
+    assert emulate(values, epsilon=enough).verified
 
 
 def test_a_wandering_cycle_is_reported_and_not_verified():
