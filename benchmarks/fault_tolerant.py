@@ -21,9 +21,9 @@ import qpn
 from qpn.circuits.fault_tolerant.convert import design_of
 from qpn.circuits.fault_tolerant.design import DEFAULT_ERROR, Design
 from qpn.circuits.loader import loader_within
-from qpn.core.printing import Cell, cell_text
 from qpn.neurons.fault_tolerant import StateDesigns
 from qpn.neurons.requests import fourier_readout
+from qpn.printing import Cell, cell_text
 
 CIRCUITS = Path(__file__).parent.parent / "circuits"
 SEED = 4111

@@ -13,13 +13,13 @@ from typing import Any
 import frontier
 import run_figures
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 import qpn
-from qpn.core.figures import COLOURS, save_figure
+from qpn.canvas import save_figure
+from qpn.core.figures import panels
 
 ROOT = Path(__file__).resolve().parents[1]
-SIZE = "\N{GREEK SMALL LETTER SIGMA}|w|"
+SIGMA, MU = "\N{GREEK SMALL LETTER SIGMA}", "\N{GREEK SMALL LETTER MU}"
 DISTRIBUTIONS: dict[str, dict[str, Any]] = {
     "uniform": {"distribution": "uniform"},
     "Gaussian": {"distribution": "gaussian", "scale": 2.5},
@@ -50,18 +50,15 @@ class Runner:
 Panel = Callable[[Runner, Axes], object]
 
 
-def study(name: str, x: str, y: Any = "verified", *, labels: Any = None, **options: Any) -> Panel:
-    def draw(runner: Runner, ax: Axes) -> None:
-        qpn.plot_sweep(runner.rows(name), x, y, ax=ax, **options).set(**labels or {})
-
-    return draw
+def study(name: str, x: str, y: Any = "verified", **options: Any) -> Panel:
+    return lambda runner, ax: qpn.plot_sweep(runner.rows(name), x, y, ax=ax, **options)
 
 
 def landscape(_: Runner, ax: Axes) -> None:
     for size in (0.25, 1, 4):
         inputs = {"distribution": "gaussian", "scale": 8.0}
         problem = qpn.random_neuron(16, sigma_norm=size, seed=0, inputs=inputs)
-        qpn.plot_landscape(problem, ax, label=f"{SIZE} = {size}")
+        qpn.plot_landscape(problem, ax, label=f"{SIGMA}|w| = {size}")
     ax.set_title("The loss along one line, Gaussian inputs")
 
 
@@ -74,25 +71,21 @@ def variance(_: Runner, ax: Axes) -> None:
     ax.set(title="The gradient across 200 targets, $d$ = 16", ylim=(1e-16, 1e5))
 
 
-def by_noise(name: str, x: str, title: str, xlabel: str) -> Panel:
-    return study(name, x, title=title, labels={"xlabel": xlabel})
-
-
+MEAN_ERROR: dict[str, Any] = {"statistic": "mean", "ylabel": "error rate"}
 FIGURES: dict[str, list[Panel]] = {
     "frontier": [lambda runner, ax: frontier.draw(runner.rows("frontier"), ax)],
     "hardness": [landscape, variance],
     "copies": [study("copies", "dimension", "copies_used")],
     "error": [study("error", "copies", ["quantum_weight_error", "cramer_rao"], statistic="rms")],
-    "tolerance": [
-        study("tolerance", "options.tolerance", labels={"xlabel": "tolerance of a query"})
-    ],
+    "tolerance": [study("tolerance", "options.tolerance")],
     "flatness": [
         study(
             "flatness",
             "inputs.scale",
             "quantum_weight_error",
             below=0.02,
-            labels={"xlabel": r"$\sigma$ of the inputs", "ylabel": "share within 0.02, by shots"},
+            xlabel=f"{SIGMA} of the inputs",
+            ylabel="share within 0.02, by shots",
         )
     ],
     "inputs": [
@@ -102,7 +95,8 @@ FIGURES: dict[str, list[Panel]] = {
             "quantum_weight_error",
             below=0.1,
             title="From 1,000 copies alone: 3 neurons, d = 8",
-            labels={"xlabel": r"$\sigma$ within a cluster", "ylabel": "share within 0.1"},
+            xlabel=f"{SIGMA} within a cluster",
+            ylabel="share within 0.1",
         ),
         study(
             "inputs",
@@ -110,29 +104,18 @@ FIGURES: dict[str, list[Panel]] = {
             "weight_error",
             below=0.001,
             title="After the fit to examples",
-            labels={"xlabel": r"$\sigma$ within a cluster", "ylabel": "share within 0.001"},
+            xlabel=f"{SIGMA} within a cluster",
+            ylabel="share within 0.001",
         ),
         study("iris", "copies", title="3 neurons, under a mixture fitted to the iris data"),
     ],
     "noise": [
-        by_noise(
-            "device-noise", "backend.noise.two_qubit", "Circuits on Aer", "error of a CX gate"
-        ),
-        by_noise("readout-noise", "backend.noise.readout", "Readout", "chance that a bit flips"),
+        study("device-noise", "backend.noise.two_qubit", title="Circuits on Aer"),
+        study("readout-noise", "backend.noise.readout", title="Readout"),
     ],
     "dnf-bias": [
-        study(
-            name,
-            x,
-            "loss",
-            statistic="mean",
-            title="",
-            labels={"xlabel": xlabel, "ylabel": "error rate"},
-        )
-        for name, x, xlabel in (
-            ("dnf-bias", "dnf.bias", "largest |mu|"),
-            ("dnf-mu", "options.mu_error", "error in each mu"),
-        )
+        study("dnf-bias", "dnf.bias", "loss", xlabel=f"largest |{MU}|", **MEAN_ERROR),
+        study("dnf-mu", "options.mu_error", "loss", **MEAN_ERROR),
     ],
 }
 
@@ -150,16 +133,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         runner = Runner(arguments.keep or Path(scratch), arguments.workers)
         for name in arguments.names or FIGURES:
-            panels = FIGURES[name]
-            size = (12, 6.4) if name == "frontier" else (5.8 * len(panels), 4.2)
-            figure = Figure(figsize=size, layout="constrained")
-            for panel, ax in zip(
-                panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True
-            ):
-                ax.set_prop_cycle(color=COLOURS)
-                ax.spines[["top", "right"]].set_visible(False)
+            axes = panels(len(FIGURES[name]), (12, 6.4) if name == "frontier" else None)
+            for panel, ax in zip(FIGURES[name], axes, strict=True):
                 panel(runner, ax)
-            save_figure(figure, ROOT / "docs" / "figures" / f"{name}.png")
+            save_figure(axes[0].figure, ROOT / "docs" / "figures" / f"{name}.png")
     if not arguments.names:
         run_figures.main()
 

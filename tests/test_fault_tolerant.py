@@ -243,7 +243,6 @@ def test_the_reports():
     ("options", "words"),
     [
         ("resources --error 0.01", "without --fault-tolerant"),
-        ("resources --latex", "without --fault-tolerant"),
         ("resources --fault-tolerant --error nan", "error must be from"),
         ("resources --fault-tolerant --work-qubits -1", "work_qubits must be"),
         ("resources --fault-tolerant --line", "--line does not apply"),

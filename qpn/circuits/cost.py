@@ -1,10 +1,12 @@
 """The size of a circuit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from qiskit.circuit import IfElseOp, Operation, QuantumCircuit
+
+from qpn.printing import Table
 
 _TWO_QUBIT_GATES = ("cx", "cz", "ecr")
 
@@ -71,6 +73,13 @@ class Cost:
     def on(self, qubits: int) -> "Cost":
         """The same gates in a circuit of this width."""
         return replace(self, qubits=qubits)
+
+
+def cost_table(heading: str, costs: Mapping[str, Cost], *more_fields: str) -> Table:
+    fields = ("qubits", "two_qubit_gates", "rotations", "depth", *more_fields)
+    titles = [field.replace("two_", "two-").replace("_", " ") for field in fields]
+    rows = ([name, *(getattr(cost, field) for field in fields)] for name, cost in costs.items())
+    return Table([[heading, *titles], *rows])
 
 
 def _decomposed(

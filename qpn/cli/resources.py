@@ -62,9 +62,7 @@ PhysicalErrorOption = Annotated[
         rich_help_panel=_FAULT_TOLERANT,
     ),
 ]
-LatexOption = Annotated[
-    bool, typer.Option("--latex", help="Print LaTeX tables.", rich_help_panel=_FAULT_TOLERANT)
-]
+LatexOption = Annotated[bool, typer.Option("--latex", help="Print LaTeX tables.")]
 
 
 def resources(
@@ -93,15 +91,15 @@ def resources(
     from qpn.model.problem import Problem
 
     asked = _given(epsilon=epsilon) | allowance(fault_tolerant, error, work_qubits)
+    refuse_options("--json", latex=latex and as_json)
     if fault_tolerant:
         from qpn.core.physical import Hardware
 
         refuse_options("--fault-tolerant", line=line, dynamic=dynamic)
-        refuse_options("--json", latex=latex and as_json)
         if physical or physical_error is not None:
             asked["hardware"] = Hardware(**_given(error_rate=physical_error))
     else:
-        refuse_options(_ORDINARY, physical=physical, physical_error=physical_error, latex=latex)
+        refuse_options(_ORDINARY, physical=physical, physical_error=physical_error)
     count: Any
     if isinstance(target, Problem):
         count = qpn.fault_tolerant_resources if fault_tolerant else qpn.estimate_resources

@@ -2,16 +2,15 @@
 
 import json
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from qpn.cli import options
 
 _ERRORS_SHOWN = 3
-_SETTINGS_SHOWN = 40
 
 
 def sweep(
@@ -51,29 +50,9 @@ def sweep(
     errors = Counter(row["error"] for row in rows if row["error"])
     for message, count in errors.most_common(_ERRORS_SHOWN):
         print(f"{count:,} failed: {message}", file=sys.stderr)
-    verified = sum(bool(row["verified"]) for row in rows)
-    counts = {"tasks": len(rows), "verified": verified, "failed": errors.total()}
     if as_json:
-        print(json.dumps(counts | {"file": str(out), "notes": rows.notes}))
+        print(json.dumps(rows.counts | {"file": str(out), "notes": rows.notes}))
     else:
-        print(f"{out}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}")
-        if not quiet and (table := _table(rows)):
-            print(f"\n{table}")
+        totals, _, table = rows.summary().partition("\n")
+        print(f"{out}: {totals}" + f"\n{table}" * (bool(table) and not quiet))
     raise typer.Exit(1 if errors else 0)
-
-
-def _table(rows: list[dict[str, Any]]) -> str:
-    """The same counts for each combination of settings, if there are several but not too many."""
-    from qpn.core.printing import table
-    from qpn.studies.results import setting_names
-
-    names = [name for name in setting_names(rows[0]) if len({row[name] for row in rows}) > 1]
-    counts: dict[tuple[str, ...], list[int]] = defaultdict(lambda: [0, 0, 0])
-    for row in rows:
-        tally = counts[tuple("" if row[name] is None else str(row[name])[:30] for name in names)]
-        for place, is_so in enumerate([True, row["verified"], row["error"]]):
-            tally[place] += bool(is_so)
-    if not 1 < len(counts) <= _SETTINGS_SHOWN:
-        return ""
-    lines: list[list[str | int]] = [[*settings, *tally] for settings, tally in counts.items()]
-    return table([[*names, "tasks", "verified", "failed"], *lines])

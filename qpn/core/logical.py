@@ -9,7 +9,7 @@ from qpn import progress
 from qpn.circuits.fault_tolerant.cost import LogicalCost
 from qpn.circuits.fault_tolerant.design import Design
 from qpn.core.physical import Hardware, physical_cost
-from qpn.core.printing import Cell, bullets, latex_table, table
+from qpn.printing import Cell, Notes, Part, Report, Table, heading
 
 _COLUMNS = {
     "logical_qubits": "logical qubits",
@@ -42,7 +42,7 @@ class LogicalMethod:
 
 
 @dataclass(frozen=True)
-class FaultTolerantResources:
+class FaultTolerantResources(Report):
     """What circuits and whole methods cost on an error-corrected machine.
 
     A circuit's cost is for its costliest path, and has these fields:
@@ -94,20 +94,13 @@ class FaultTolerantResources:
         del fields["title"]
         return fields.pop("sizes") | fields | {"paper": self.paper and self.paper.to_dict()}
 
-    def summary(self) -> str:
-        """Tables for people."""
-        parts = [self._heading, *map(table, self._tables()), bullets(self.notes)]
-        return "\n\n".join(parts + ([self.paper.summary()] if self.paper else []))
-
-    def latex(self) -> str:
-        """The same tables as `tabular`s, with the notes as comments."""
-        notes = "\n".join(f"% {line}" for line in bullets(self.notes).splitlines())
-        parts = [f"% {self._heading}", *map(latex_table, self._tables()), notes]
-        return "\n\n".join(parts + ([self.paper.latex()] if self.paper else []))
-
-    @property
-    def _heading(self) -> str:
-        return f"{self.title}, within an error of {self.error:.2g} a circuit"
+    def _parts(self) -> list[Part]:
+        return [
+            heading(f"{self.title}, within an error of {self.error:.2g} a circuit"),
+            *map(Table, self._tables()),
+            Notes(self.notes),
+            *(self.paper._parts() if self.paper else []),
+        ]
 
     def _tables(self) -> Iterator[Rows]:
         titles = list(_COLUMNS.values())

@@ -1,7 +1,8 @@
 """What the results of all workflows have in common."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qpn.core.bounds import CONFIDENCE
 from qpn.core.check import Check
@@ -9,13 +10,20 @@ from qpn.core.folder import RunFolder
 from qpn.core.oracle import Oracle
 from qpn.core.recording import saved_engine
 from qpn.core.run import Inheritance, Run
+from qpn.errors import InputError
+from qpn.model.schema import choose
+from qpn.printing import Fields, Part, Report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 UNSAVED = {"unsaved": True}
 """Metadata for a field that `to_dict` leaves out."""
+Plots = dict[str, Callable[["Axes"], object]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(Report):
     """The verdict and the cost of a run. An unverified result still holds the best estimates.
 
     Attributes:
@@ -64,8 +72,35 @@ class Result:
         saved = (field.name for field in fields(self) if field.metadata != UNSAVED)
         return {name: _plain(getattr(self, name)) for name in saved}
 
-    def summary(self) -> str:
-        """A few lines for people, which is what the command prints."""
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the result, as its run folder would.
+
+        Args:
+            kind: By default the first of these that the result has. A neuron has `fit`,
+                `spectrum`, `autocorrelation` and `weights`. A network has `clusters` and `shares`.
+                A period has `folded` and `spectrum`, and a formula has `spectrum`.
+            ax: Where to draw. By default a new pyplot figure.
+
+        Returns:
+            The axes. `ax.figure.savefig("NAME.pdf")` saves them.
+
+        Raises:
+            InputError: For a kind that this result does not have.
+        """
+        from qpn.core.figures import axes  # Matplotlib is slow to import.
+
+        if not (plots := self._plots()):
+            raise InputError("this result holds nothing to draw. Draw one that a run returned.")
+        # Without its coordinate, a name means the first one.
+        plots |= {name.partition("-")[0]: plots[name] for name in reversed(plots)}
+        draw = plots[choose(kind or next(iter(plots)), plots, "figure of this result")]
+        draw(ax := axes(ax))
+        return ax
+
+    def _plots(self) -> Plots:
+        return {}
+
+    def _parts(self) -> list[Part]:
         verdict = "verified" if self.verified else "NOT verified"
         verdict += ", from the shots alone" * (self.loss is None)
         place = f"{self.backend} (emulated: no circuit was run)" if self.emulated else self.backend
@@ -85,8 +120,7 @@ class Result:
             ("seed", str(self.seed)),
             *(("note", note) for note in self.notes),
         ]
-        lines = (f"  {name:<16} {text}" for name, text in rows)
-        return "\n".join([f"{self.method} on {place}: {verdict}", *lines])
+        return [Fields(f"{self.method} on {place}: {verdict}", rows)]
 
     def _findings(self) -> list[tuple[str, str]]:
         """The rows of the summary that say what was learned."""

@@ -13,6 +13,7 @@ from qpn.core.options import Goal
 from qpn.dnf.circuits.build import dnf_circuit
 from qpn.dnf.estimators.spectrum import boundedness, ekm_log_copies, theorem_degree
 from qpn.model.formula import Formula
+from qpn.printing import Fields, Part, Report
 
 ERROR_RATE = FAILURE = 0.05
 _LARGEST_EXPONENT = 308
@@ -38,7 +39,7 @@ class DnfTheorem:
 
 
 @dataclass(frozen=True)
-class DnfResources:
+class DnfResources(Report):
     """The size of a formula, of its Fourier-sampling circuit and of the theorem's demands."""
 
     variables: int
@@ -49,18 +50,23 @@ class DnfResources:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"theorem": asdict(self.theorem) | {"copies": self.theorem.copies}}
 
-    def summary(self) -> str:
+    def _parts(self) -> list[Part]:
         cost, theorem = self.circuit, self.theorem
-        return (
-            f"A formula of {self.terms:,} terms on {self.variables:,} variables\n"
-            f"  circuit   {cost.qubits:,} qubits, {cost.two_qubit_gates:,} two-qubit gates in "
-            f"{cost.depth:,} layers, before routing\n"
-            f"  theorem   {_power_text(theorem.log10_copies)} copies, for coefficients of degree "
-            f"{theorem.degree:,} or less to within {_power_text(theorem.log10_accuracy)}\n"
-            f"            (epsilon {theorem.epsilon:g}, delta {theorem.delta:g}, "
-            f"c {theorem.c:.3g}; the constants are qpn's reconstruction)\n"
-            "  practice  qpn dnf takes a budget instead, and checks its result"
+        circuit = (
+            f"{cost.qubits:,} qubits, {cost.two_qubit_gates:,} two-qubit gates in "
+            f"{cost.depth:,} layers, before routing"
         )
+        copies = (
+            f"{_power_text(theorem.log10_copies)} copies, for coefficients of degree "
+            f"{theorem.degree:,} or less to within {_power_text(theorem.log10_accuracy)}"
+        )
+        constants = (
+            f"(epsilon {theorem.epsilon:g}, delta {theorem.delta:g}, c {theorem.c:.3g}; the "
+            "constants are qpn's reconstruction)"
+        )
+        practice = "qpn dnf takes a budget instead, and checks its result"
+        rows = [("circuit", circuit), ("theorem", copies), ("", constants), ("practice", practice)]
+        return [Fields(f"A formula of {self.terms:,} terms on {self.variables:,} variables", rows)]
 
 
 def dnf_theorem(terms: int, c: float, epsilon: float, delta: float = FAILURE) -> DnfTheorem:

@@ -1,34 +1,22 @@
 """Figures of a formula's Fourier spectrum."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from qpn.arguments import checked
-from qpn.core.figures import COLOURS, GREY, axes, literal, save_plot
-from qpn.dnf.estimators.spectrum import FourierSpectrum
+from qpn.core.figures import COLOURS, GREY, axes, literal, save_plots
+from qpn.dnf.result import DnfResult, SampledSpectrum
 from qpn.errors import InputError
+from qpn.model.arrays import Floats
 
-
-class Sampled(Protocol):
-    """The result of `qpn.learn_dnf`, as far as a figure needs it."""
-
-    @property
-    def spectrum(self) -> FourierSpectrum: ...
-
-    @property
-    def names(self) -> Sequence[str]: ...
-
-    @property
-    def emulated(self) -> bool: ...
+_SETS = 16
 
 
 @checked
-def plot_dnf_spectrum(result: Sampled, ax: Axes | None = None, *, count: int = 16) -> Axes:
+def plot_dnf_spectrum(result: DnfResult, ax: Axes | None = None, *, count: int = _SETS) -> Axes:
     """Draw a formula's heaviest coefficients, with 99% bounds that hold for all sizes at once.
 
     Args:
@@ -48,26 +36,31 @@ def plot_dnf_spectrum(result: Sampled, ax: Axes | None = None, *, count: int = 1
         >>> qpn.plot_dnf_spectrum(result).get_ylabel()
         'set of variables'
     """
-    if not isinstance(getattr(result, "spectrum", None), FourierSpectrum):
-        raise InputError("result holds no Fourier spectrum. Pass the result of qpn.learn_dnf.")
-    if not isinstance(count, Integral) or count < 1:
+    if count < 1:
         raise InputError(f"count is {count!r}. Give the number of sets to draw, from 1.")
     ax, spectrum = axes(ax), result.spectrum
     labels = spectrum.set_names(result.names, count)
     rows, values = np.arange(len(labels)), spectrum.coefficients[:count]
     low, high = (np.copysign(bound[:count], values) for bound in spectrum.size_bounds)
-    ax.barh(rows, values, color=np.where(values < 0, COLOURS[1], COLOURS[0]))
+    _draw_bars(ax, labels, values)
     ax.hlines(rows, low, high, color="black", linewidth=1)
-    ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.set_yticks(rows, [literal(label) for label in labels], fontsize="small")
-    ax.set_ylim(max(len(rows), 1) - 0.4, -0.6)
     ax.set_xlabel("Fourier coefficient (lines: 99% bounds on its size)")
-    ax.set_ylabel("set of variables")
     ax.set_title(f"{spectrum.samples:,} {'emulated ' * result.emulated}Fourier samples")
     return ax
 
 
-def save_figures(result: Sampled, folder: Path) -> None:
-    """The figures of a run folder."""
-    folder.mkdir(exist_ok=True)
-    save_plot(lambda ax: plot_dnf_spectrum(result, ax), folder / "spectrum.png")
+def plot_squares(result: SampledSpectrum, ax: Axes) -> None:
+    _draw_bars(ax, result.set_names(_SETS), np.array(result.squares[:_SETS]))
+    ax.set_xlabel("share of the kept shots: the squared coefficient")
+    ax.set_title(f"Fourier samples of {result.copies:,} {'emulated ' * result.emulated}copies")
+
+
+def save_figures(result: DnfResult, folder: Path) -> None:
+    save_plots({"spectrum": lambda ax: plot_dnf_spectrum(result, ax)}, folder)
+
+
+def _draw_bars(ax: Axes, labels: Sequence[str], values: Floats) -> None:
+    ax.barh(range(len(labels)), values, color=np.where(values < 0, COLOURS[1], COLOURS[0]))
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.set_yticks(range(len(labels)), [literal(label) for label in labels], fontsize="small")
+    ax.set(ylim=(max(len(labels), 1) - 0.4, -0.6), ylabel="set of variables")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qpn.core.result import UNSAVED, Result
+from qpn.core.result import UNSAVED, Plots, Result
 from qpn.dnf.estimators.data import Hypothesis
 from qpn.dnf.estimators.spectrum import FourierSpectrum
 from qpn.errors import InputError
@@ -57,12 +57,20 @@ class SampledSpectrum(Result):
     stray_share: float
     names: tuple[str, ...] = field(metadata=UNSAVED, repr=False)
 
+    def set_names(self, count: int) -> list[str]:
+        """The first `count` sets, by their variables' names."""
+        return [f"{{{' '.join(self.names[n - 1] for n in a)}}}" for a in self.sets[:count]]
+
+    def _plots(self) -> Plots:
+        from qpn.dnf.plots import plot_squares  # Matplotlib is slow to import.
+
+        return {"spectrum": lambda ax: plot_squares(self, ax)}
+
     def _findings(self) -> list[tuple[str, str]]:
-        members = (" ".join(self.names[n - 1] for n in a) for a in self.sets[:_SHOWN_SETS])
-        heaviest = zip(members, self.squares, strict=False)
+        heaviest = zip(self.set_names(_SHOWN_SETS), self.squares, strict=False)
         return [
             ("variables", _variables_text(self.sampled_variables, self.names)),
-            ("squares", ", ".join(f"{{{names}}} {square:.2f}" for names, square in heaviest)),
+            ("squares", ", ".join(f"{names} {square:.2f}" for names, square in heaviest)),
         ]
 
 
@@ -114,6 +122,11 @@ class DnfResult(Result):
             "hypothesis": {"kind": self.hypothesis.kind} | self.hypothesis.to_dict(),
             "spectrum": self.spectrum.to_dict(),
         }
+
+    def _plots(self) -> Plots:
+        from qpn.dnf.plots import plot_dnf_spectrum  # Matplotlib is slow to import.
+
+        return {"spectrum": lambda ax: plot_dnf_spectrum(self, ax)}
 
     def _findings(self) -> list[tuple[str, str]]:
         formula = self.formula or _UNREADABLE[self.hypothesis.kind]

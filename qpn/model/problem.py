@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
+from os import PathLike
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
@@ -19,6 +21,7 @@ from qpn.model.noise import NOISE_DISTRIBUTIONS, LabelNoise
 from qpn.model.schema import Count, Number, Positive, Section, choose, field_name, plain_name
 from qpn.model.setting import Encoding, Setting
 from qpn.model.target import KINDS, BaseTarget, Target
+from qpn.printing import SHOWN, Fields, Part, Report, listed
 
 _FEWEST_LABEL_BITS, _MOST_LABEL_BITS = 3, 6
 
@@ -122,11 +125,11 @@ class Prior(Section):
     inputs: Annotated[str | Inputs, PlainValidator(_told_inputs)] = "known"
 
 
-class Problem(Section):
+class Problem(Section, Report):
     """A hidden target, and what the learner is told about it.
 
     Each part may also be a dict, and its keys and names may be in any letter case. `setting` has
-    the sizes that were left out, derived.
+    the sizes that were left out, derived. `summary()` lists the keys, as a notebook does.
 
     Args:
         target: A `qpn.Target`, `qpn.Network`, `qpn.FunctionTarget`, `qpn.CircuitTarget` or a
@@ -274,12 +277,43 @@ class Problem(Section):
                 raise KeyFault({name: 'is no table. Write, for example, inputs={"bits": 6}.'})
         return Problem(**current)
 
+    def _parts(self) -> list[Part]:
+        setting, target = self.setting, self.target
+        own: Any = target.given() if isinstance(target, Section) else {"class": type(target)}
+        neurons = own.pop("neurons", ())
+        own |= {f"neurons[{k}]": neuron for k, neuron in enumerate(neurons[:SHOWN])}
+        inputs = {"distribution": self.inputs.distribution} | self.inputs.given()
+        label = {"encoding": setting.encoding, "bits": setting.label_bits}
+        tables = {
+            "target": own | {"neurons": len(neurons) or None, "dimension": setting.dimension},
+            "inputs": inputs | {"bits": setting.bits, "step": setting.step},
+            "label": self.label.given() | label,
+            "prior": dict(self.prior),
+        }
+        return [
+            Fields(name, [(key, _text(value)) for key, value in keys.items() if value is not None])
+            for name, keys in tables.items()
+        ]
+
     def _label_bits(self, epsilon: float | None) -> int | None:
         if not self.label.is_register:
             return None
         # Rounding to steps of 1/M2 adds a variance of 1/(12 M2^2), which should not pass epsilon.
         needed = 1 + math.ceil(-math.log2(12 * min(epsilon or 1, 1)) / 2)
         return self.label.bits or min(_MOST_LABEL_BITS, max(_FEWEST_LABEL_BITS, needed))
+
+
+def _text(value: Any) -> str:
+    """A key's value in a line, however large it is."""
+    if isinstance(value, Section):
+        return "; ".join(f"{key} {_text(each)}" for key, each in value.given().items())
+    if isinstance(value, tuple | list):
+        return listed(value, lambda n: _text(n) if isinstance(n, Real) else f"[{_text(n)}]")
+    if isinstance(value, str | Real | PathLike):
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
+    if (shape := getattr(value, "shape", None)) and isinstance(shape, tuple):
+        return f"{' by '.join(map(str, shape))} values"
+    return getattr(value, "__name__", f"a {type(value).__name__}")
 
 
 def _keys(table: Mapping[str, Any] | Section) -> dict[str, Any]:

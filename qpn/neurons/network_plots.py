@@ -1,17 +1,18 @@
 """Figures of a run that learned a network: the shots' clusters, and each neuron's share."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from qpn.arguments import checked
-from qpn.core.figures import COLOURS, GREY, axes, save_plot
+from qpn.core.figures import COLOURS, GREY, add_legend, axes, set_title
+from qpn.core.result import Plots
 from qpn.errors import InputError
 from qpn.model.arrays import Floats, Integers
 from qpn.model.problem import Problem
+from qpn.model.setting import Setting
 from qpn.neurons.estimators.peaks import Peaks
 from qpn.neurons.result import NeuronResult
 
@@ -48,8 +49,14 @@ def plot_clusters(
         >>> qpn.plot_clusters(result, problem, (2, 5)).get_xlabel()
         'frequency along x2 (cycles per unit)'
     """
-    setting, columns = problem.setting, [s.positions for s in result.spectra]
-    if len({len(column) for column in columns}) != 1 or not len(columns[0]) or not result.neurons:
+    return _draw_clusters(result, problem.setting, coordinates, ax)
+
+
+def _draw_clusters(
+    result: NeuronResult, setting: Setting, coordinates: tuple[int, int], ax: Axes | None
+) -> Axes:
+    columns = [spectrum.positions for spectrum in result.spectra]
+    if not (_has_whole_shots(result) and result.neurons):
         raise InputError("this result has no neuron, or no shots of all coordinates. Use joint.")
     if len(coordinates) != 2 or not all(0 <= k < len(columns) for k in coordinates):
         raise InputError(f"give two coordinates from 0 to {len(columns) - 1}, not {coordinates}.")
@@ -69,8 +76,8 @@ def plot_clusters(
     first, second = (f"frequency along x{k} (cycles per unit)" for k in coordinates)
     across, up = 1.15 * np.abs(rings).max(axis=1) + 4 * setting.bin
     ax.set(xlabel=first, ylabel=second, xlim=(-across, across), ylim=(-up, up))
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
-    return _titled(ax, "Clusters of Fourier shots", result)
+    add_legend(ax)
+    return set_title(ax, "Clusters of Fourier shots", emulated=result.emulated)
 
 
 @checked
@@ -103,15 +110,19 @@ def plot_shares(result: NeuronResult, ax: Axes | None = None) -> Axes:
     if not is_wide:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel="neuron", ylabel="share of the variance", xlim=(0.4, len(shares) + 0.6))
-    return _titled(ax, "Neurons by size", result)
+    return set_title(ax, "Neurons by size", emulated=result.emulated)
 
 
-def save_network_figures(result: NeuronResult, problem: Problem, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    save_plot(partial(plot_shares, result), folder / "shares.png")
+def plots_of(result: NeuronResult, setting: Setting | None) -> Plots:
+    plots: Plots = {}
+    if setting and len(result.spectra) > 1 and _has_whole_shots(result):
+        plots["clusters"] = partial(_draw_clusters, result, setting, (0, 1))
+    return plots | {"shares": partial(plot_shares, result)}
+
+
+def _has_whole_shots(result: NeuronResult) -> bool:
     lengths = {len(spectrum.positions) for spectrum in result.spectra}
-    if len(result.spectra) > 1 and len(lengths) == 1 and 0 not in lengths:
-        save_plot(partial(plot_clusters, result, problem, (0, 1)), folder / "clusters.png")
+    return len(lengths) == 1 and 0 not in lengths
 
 
 def _harmonics(result: NeuronResult) -> tuple[Floats, Integers]:
@@ -123,8 +134,3 @@ def _harmonics(result: NeuronResult) -> tuple[Floats, Integers]:
         for sign in (1, -1)
     ]
     return np.array([row for _, row in rows]), np.array([k for k, _ in rows])
-
-
-def _titled(ax: Axes, title: str, result: NeuronResult) -> Axes:
-    ax.set_title(f"{title} (emulated)" if result.emulated else title)
-    return ax

@@ -2,19 +2,21 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from qpn.arguments import checked
-from qpn.core.figures import COLOURS, GREY, axes, save_plot
+from qpn.core.figures import COLOURS, GREY, add_legend, axes, save_plots, set_title
+from qpn.core.result import Plots
 from qpn.errors import InputError
 from qpn.model.problem import Problem
 from qpn.model.readouts import OutcomeHistogram
-from qpn.model.series import Neuron
+from qpn.model.setting import Setting
 from qpn.neurons.encoding import GridTarget
 from qpn.neurons.estimators.shift_test import PeriodTrial
+from qpn.neurons.result import NeuronResult
 
 _SAVED_COORDINATES = 2
 _BARS = 256
@@ -28,26 +30,9 @@ _VERDICTS = {
 }
 
 
-class Outcome(Protocol):
-    """The parts of a `NeuronResult` that figures show."""
-
-    @property
-    def neuron(self) -> Neuron: ...
-    @property
-    def weights(self) -> tuple[float, ...]: ...
-    @property
-    def beta(self) -> tuple[float, ...]: ...
-    @property
-    def spectra(self) -> tuple[OutcomeHistogram, ...]: ...
-    @property
-    def periods(self) -> tuple[PeriodTrial, ...]: ...
-    @property
-    def emulated(self) -> bool: ...
-
-
 @checked
 def plot_spectrum(
-    result: Outcome, problem: Problem, coordinate: int = 0, ax: Axes | None = None
+    result: NeuronResult, problem: Problem, coordinate: int = 0, ax: Axes | None = None
 ) -> Axes:
     """Draw one coordinate's kept Fourier outcomes, the learned harmonics and the candidates.
 
@@ -70,7 +55,13 @@ def plot_spectrum(
         >>> qpn.plot_spectrum(result, problem, 1).get_title()
         'Fourier spectrum of x1 (emulated)'
     """
-    ax, setting, spectrum = axes(ax), problem.setting, _spectrum(result, coordinate)
+    return _draw_spectrum(result, problem, coordinate, ax)
+
+
+def _draw_spectrum(
+    result: NeuronResult, source: Problem | Setting, coordinate: int, ax: Axes | None
+) -> Axes:
+    spectrum, setting, ax = _spectrum(result, coordinate), setting_of(source), axes(ax)
     reach = min(
         setting.size // 2, int(1.3 * setting.harmonics * setting.weight_bound / setting.bin)
     )
@@ -78,7 +69,8 @@ def plot_spectrum(
     shares = spectrum.weights / spectrum.weights.sum()
     ax.hist(spectrum.positions * setting.bin, edges.tolist(), weights=shares, label="kept outcomes")
     terms = result.neuron.series.exponentials if result.beta else {-1: 0.5 + 0j, 1: 0.5 + 0j}
-    terms[0] = terms.get(0, 0) - (problem.sized_for(None).label.offset or 0)
+    if result.beta and isinstance(source, Problem):
+        terms = terms | {0: terms.get(0, 0) - (source.sized_for(None).label.offset or 0)}
     least = _LEAST_MARKED * sum(map(abs, terms.values()))
     marks = [h * result.weights[coordinate] for h, c in terms.items() if abs(c) > least]
     ax.vlines(
@@ -102,7 +94,7 @@ def plot_spectrum(
 
 @checked
 def plot_autocorrelation(
-    result: Outcome, problem: Problem, coordinate: int = 0, ax: Axes | None = None
+    result: NeuronResult, problem: Problem, coordinate: int = 0, ax: Axes | None = None
 ) -> Axes:
     """Draw C(T)/C(0) as the Fourier outcomes estimate it, and as the shift tests measured it.
 
@@ -125,7 +117,13 @@ def plot_autocorrelation(
         >>> qpn.plot_autocorrelation(result, problem).get_title()
         'Autocorrelation along x0 (emulated)'
     """
-    ax, setting, spectrum = axes(ax), problem.setting, _spectrum(result, coordinate)
+    return _draw_autocorrelation(result, problem.setting, coordinate, ax)
+
+
+def _draw_autocorrelation(
+    result: NeuronResult, setting: Setting, coordinate: int, ax: Axes | None
+) -> Axes:
+    spectrum, ax = _spectrum(result, coordinate), axes(ax)
     frequency = abs(result.weights[coordinate]) * setting.step
     tested = _trials(result, coordinate, "confirmed", "rejected", "inconclusive")
     longest = max([2.3 / max(frequency, 4.6 / setting.size), *(1.1 * t.shift for t in tested)])
@@ -150,7 +148,7 @@ def plot_autocorrelation(
 
 
 @checked
-def plot_fit(result: Outcome, problem: Problem, ax: Axes | None = None) -> Axes:
+def plot_fit(result: NeuronResult, problem: Problem, ax: Axes | None = None) -> Axes:
     """Draw the target at some inputs, folded by the learned phase, and the learned activation.
 
     Args:
@@ -171,7 +169,7 @@ def plot_fit(result: Outcome, problem: Problem, ax: Axes | None = None) -> Axes:
         >>> [line.get_label() for line in ax.lines]
         ['target', 'learned']
     """
-    ax, setting, neuron = axes(ax), problem.setting, result.neuron
+    neuron, setting, ax = result.neuron, problem.setting, axes(ax)
     registers = setting.distribution.draw(300, np.random.default_rng(0))
     phases = setting.points(registers) @ np.array(neuron.weights) % 1
     ax.plot(phases, GridTarget(problem)(registers), ".", color=COLOURS[0], label="target")
@@ -180,27 +178,53 @@ def plot_fit(result: Outcome, problem: Problem, ax: Axes | None = None) -> Axes:
     first, last = setting.phase_range(neuron.weights)
     curve = np.where((cycle - first) % 1 <= last - first, neuron.series(cycle), np.nan)
     ax.plot(cycle, curve, color=COLOURS[1], label="learned")
-    ax.set(xlabel="learned phase, w.x mod 1", ylabel="g(x)")
+    ax.set(xlabel="learned phase, w\N{MIDDLE DOT}x mod 1", ylabel="g(x)")
     return _label(ax, "Fit", result)
 
 
-def save_figures(result: Outcome, problem: Problem, folder: Path) -> None:
+def weights(result: NeuronResult, ax: Axes) -> Axes:
+    """Each weight with its standard error, from the shots alone and at the end."""
+    estimates = {"from shots alone": (result.quantum_weights, result.quantum_errors)}
+    if result.beta:
+        estimates["learned"] = result.weights, result.weight_errors
+    for (label, (values, errors)), marker, colour in zip(
+        estimates.items(), "o.", COLOURS, strict=False
+    ):
+        if values:
+            places = range(len(values))
+            ax.errorbar(places, values, errors, fmt=marker, color=colour, mfc="none", label=label)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="coordinate", ylabel="weight", xlim=(-0.5, len(result.weights) - 0.5))
+    return _label(ax, "Weights and their standard errors", result)
+
+
+def plots_of(result: NeuronResult, source: Problem | Setting | None) -> Plots:
     """The fit, and the spectrum and autocorrelation of the first coordinates."""
-    folder.mkdir(exist_ok=True)
-    if result.beta and getattr(problem.target.black_box, "function", True) is not None:
-        save_plot(partial(plot_fit, result, problem), folder / "fit.png")
+    plots: Plots = {}
+    if isinstance(source, Problem):
+        has_values = getattr(source.target.black_box, "function", True) is not None
+        plots |= {"fit": partial(plot_fit, result, source)} if result.beta and has_values else {}
     for k, spectrum in enumerate(result.spectra[:_SAVED_COORDINATES]):
-        if spectrum.weights.any():
-            save_plot(partial(plot_spectrum, result, problem, k), folder / f"spectrum-x{k}.png")
-            draw = partial(plot_autocorrelation, result, problem, k)
-            save_plot(draw, folder / f"autocorrelation-x{k}.png")
+        if source and spectrum.weights.any():
+            plots[f"spectrum-x{k}"] = partial(_draw_spectrum, result, source, k)
+            setting = setting_of(source)
+            plots[f"autocorrelation-x{k}"] = partial(_draw_autocorrelation, result, setting, k)
+    return plots
 
 
-def _trials(result: Outcome, coordinate: int, *verdicts: str) -> list[PeriodTrial]:
+def save_figures(result: NeuronResult, folder: Path) -> None:
+    save_plots({name: draw for name, draw in result._plots().items() if name != "weights"}, folder)
+
+
+def setting_of(source: Problem | Setting) -> Setting:
+    return source.setting if isinstance(source, Problem) else source
+
+
+def _trials(result: NeuronResult, coordinate: int, *verdicts: str) -> list[PeriodTrial]:
     return [t for t in result.periods if t.coordinate == coordinate and t.verdict in verdicts]
 
 
-def _spectrum(result: Outcome, coordinate: int) -> OutcomeHistogram:
+def _spectrum(result: NeuronResult, coordinate: int) -> OutcomeHistogram:
     if not 0 <= coordinate < len(result.spectra) or not result.spectra[coordinate].weights.any():
         raise InputError(
             f"this result has no Fourier outcomes for coordinate {coordinate}. Choose another, "
@@ -209,7 +233,6 @@ def _spectrum(result: Outcome, coordinate: int) -> OutcomeHistogram:
     return result.spectra[coordinate]
 
 
-def _label(ax: Axes, title: str, result: Outcome) -> Axes:
-    ax.set_title(f"{title} (emulated)" if result.emulated else title)
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
-    return ax
+def _label(ax: Axes, title: str, result: NeuronResult) -> Axes:
+    add_legend(ax)
+    return set_title(ax, title, emulated=result.emulated)

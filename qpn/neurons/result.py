@@ -1,25 +1,28 @@
 """The result of learning a periodic neuron, or a network of them."""
 
 import math
+import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qpn.core.result import UNSAVED, Result
+from qpn.core.result import UNSAVED, Plots, Result
 from qpn.errors import InputError
 from qpn.model.arrays import Floats
 from qpn.model.network import Network
+from qpn.model.problem import Problem
 from qpn.model.readouts import OutcomeHistogram
 from qpn.model.series import Neuron
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.fractions import Expansion
 from qpn.neurons.estimators.shift_test import PeriodTrial
 from qpn.neurons.trace import trace_text, trial_text
+from qpn.printing import SHOWN, listed
 
-_SHOWN = 10
 # Shares of the largest term, and of the prior's bound.
 _IDLE, _AT_BOUND = 0.005, 0.995
 
@@ -80,6 +83,8 @@ class NeuronResult(Result):
             convergents.
         sliced: Whether some inputs were drawn classically, so that no circuit held the whole state.
         spectra: Each coordinate's kept Fourier outcomes, for figures.
+        source: The problem, or for an analysis its setting, for `plot`. A pickled result leaves
+            out one that cannot be pickled.
 
     Example:
         >>> import qpn
@@ -103,6 +108,9 @@ class NeuronResult(Result):
     sliced: bool = False
     spectra: tuple[OutcomeHistogram, ...] = field(
         default=(), repr=False, compare=False, metadata=UNSAVED
+    )
+    source: Problem | Setting | None = field(
+        default=None, repr=False, compare=False, metadata=UNSAVED
     )
 
     @property
@@ -131,10 +139,25 @@ class NeuronResult(Result):
         """Every outcome, convergent, candidate and verdict, for people."""
         return trace_text(self.expansions, self.periods)
 
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            pickle.dumps(self.source)
+        except (pickle.PicklingError, AttributeError, TypeError):  # It holds a lambda, or the like.
+            return vars(self) | {"source": None}
+        return vars(self)
+
+    def _plots(self) -> Plots:
+        from qpn.neurons import network_plots, plots  # Matplotlib is slow to import.
+
+        if len(self.neurons) > 1:
+            setting = plots.setting_of(self.source) if self.source else None
+            return network_plots.plots_of(self, setting)
+        return plots.plots_of(self, self.source) | {"weights": lambda ax: plots.weights(self, ax)}
+
     def _network_findings(self) -> list[tuple[str, str]]:
-        more = f", of which the first {_SHOWN} follow" * (len(self.neurons) > _SHOWN)
+        more = f", of which the first {SHOWN} follow" * (len(self.neurons) > SHOWN)
         rows = [("neurons", f"{len(self.neurons):,}{more}")]
-        for number, neuron in enumerate(self.neurons[:_SHOWN], 1):
+        for number, neuron in enumerate(self.neurons[:SHOWN], 1):
             rows.append((f"neuron {number}", f"{100 * neuron.share:.3g}% of the variance"))
             rows.append(("  weights", _with_errors(neuron.weights, neuron.weight_errors)))
             if neuron.beta and neuron.quantum_weights and neuron.quantum_errors:
@@ -153,7 +176,7 @@ class NeuronResult(Result):
     def _neuron_findings(self) -> list[tuple[str, str]]:
         rows = []
         rejected = Counter(t.coordinate for t in self.periods if t.verdict == "rejected")
-        for trial in [trial for trial in self.periods if trial.chosen][:_SHOWN]:
+        for trial in [trial for trial in self.periods if trial.chosen][:SHOWN]:
             others = rejected[trial.coordinate] - (trial.verdict == "rejected")
             text = trial_text(trial) + f" ({others} rejected)" * bool(others)
             rows.append((f"period of x{trial.coordinate}", text))
@@ -195,7 +218,7 @@ def _with_errors(values: Sequence[float], errors: Sequence[float]) -> str:
         f"{value:.5g} +/- {error:.1g}" if error > 1e-6 * scale else _number(value, scale)
         for value, error in zip(values, errors, strict=True)
     ]
-    return _list(texts)
+    return listed(texts)
 
 
 def _number(value: float, scale: float) -> str:
@@ -204,9 +227,4 @@ def _number(value: float, scale: float) -> str:
 
 def _numbers(values: Sequence[float]) -> str:
     scale = max(map(abs, values))
-    return _list([_number(value, scale) for value in values])
-
-
-def _list(texts: Sequence[str]) -> str:
-    more = f", ... ({len(texts):,} in all)" if len(texts) > _SHOWN else ""
-    return ", ".join(texts[:_SHOWN]) + more
+    return listed([_number(value, scale) for value in values])

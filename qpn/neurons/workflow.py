@@ -168,7 +168,7 @@ class NeuronWorkflow(Workflow[NeuronResult]):
             checked = black_box_fields(problem, oracle, learned, epsilon, built_in=is_built_in)
         else:
             checked = checked_fields(problem, oracle, learned, epsilon)
-        fields["sliced"] = oracle.sliced
+        fields |= {"sliced": oracle.sliced, "source": problem}
         if learner.name in _BY_COORDINATE and not checked.get("verified", True):
             checked["notes"] += by_coordinate_notes(problem.setting, learner.name)
         return NeuronResult(method=learner.name, **checked, **run_fields(run, oracle) | fields)
@@ -199,13 +199,12 @@ class NeuronWorkflow(Workflow[NeuronResult]):
             raise KeyFault({"estimator": "must return a qpn.Estimate, or None."})
         fields = unchecked_fields(estimate, setting)
         fields["sliced"] = any(was_sliced(readout, setting) for readout, _ in shots.shots)
-        return NeuronResult(method=name, **fields, **saved_fields(folder, shots))
+        return NeuronResult(method=name, source=setting, **fields, **saved_fields(folder, shots))
 
     def draw(self, result: NeuronResult, figures: Path) -> None:
-        from qpn.neurons import network_plots, plots  # Matplotlib is slow to import.
+        from qpn.neurons.plots import save_figures  # Matplotlib is slow to import.
 
-        save = network_plots.save_network_figures if len(result.neurons) > 1 else plots.save_figures
-        save(result, self.problem, figures)
+        save_figures(result, figures)
 
     def format_1_readouts(
         self, folder: RunFolder, rng: np.random.Generator, index: int, shots: list[int]

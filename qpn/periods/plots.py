@@ -1,38 +1,37 @@
 """Figures of a table's period."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from qpn.core.figures import COLOURS, GREY, literal, save_plot
-from qpn.model.arrays import Floats, Integers
-from qpn.periods.candidates import Measured, shot_spectrum
+from qpn.core.figures import COLOURS, GREY, add_legend, literal, save_plots
+from qpn.core.result import Plots
+from qpn.periods.candidates import shot_spectrum
 from qpn.periods.result import PeriodResult
 from qpn.periods.series import TimeSeries
 
 _MOST_POINTS, _MOST_MARKS = 5000, 80
 
 
-def save_figures(
-    result: PeriodResult,
-    series: TimeSeries,
-    levelled: Floats | None,
-    measured: Measured,
-    folder: Path,
-) -> None:
-    """The figures of a run folder: the shots' spectrum and, given a period, the folded series."""
-    folder.mkdir(exist_ok=True)
-    filtered = any(readout.filtered for readout, _ in measured)
-    counts = shot_spectrum(measured, 1 << (len(series) - 1).bit_length(), filtered=filtered)
-    save_plot(
-        lambda ax: _draw_spectrum(ax, result, counts, filtered=filtered), folder / "spectrum.png"
-    )
-    if result.period is not None:
-        save_plot(lambda ax: _draw_fold(ax, result, series, levelled), folder / "folded.png")
+def plots_of(result: PeriodResult) -> Plots:
+    """The folded series, if a period was checked on it, and the shots' spectrum."""
+    if result.series is None:
+        return {}
+    plots: Plots = {}
+    if result.period is not None and result.loss is not None:
+        plots["folded"] = partial(_draw_fold, result, result.series)
+    return plots | {"spectrum": partial(_draw_spectrum, result, len(result.series))}
 
 
-def _draw_spectrum(ax: Axes, result: PeriodResult, counts: Integers, *, filtered: bool) -> None:
+def save_figures(result: PeriodResult, folder: Path) -> None:
+    save_plots(plots_of(result), folder)
+
+
+def _draw_spectrum(result: PeriodResult, length: int, ax: Axes) -> None:
+    filtered = any(readout.filtered for readout, _ in result.measured)
+    counts = shot_spectrum(result.measured, 1 << (length - 1).bit_length(), filtered=filtered)
     cells = np.flatnonzero(counts)
     ax.vlines((cells + 0.5) / (2 * len(counts)), 0, counts[cells], color=COLOURS[0])
     # Register labels know only which values are equal, and so show the exact repeat.
@@ -40,19 +39,19 @@ def _draw_spectrum(ax: Axes, result: PeriodResult, counts: Integers, *, filtered
         lines = np.arange(1, min(_MOST_MARKS, int(period / 2)) + 1) / period
         label = f"harmonics of {period:.5g}"
         ax.plot(lines, 0 * lines, "^", color=COLOURS[1], clip_on=False, zorder=3, label=label)
-        ax.legend(frameon=False, loc="upper right")
     ax.set(xlim=(-0.005, 0.505), ylim=(0, 1.15 * max(1, counts.max())))
     ax.set(xlabel="frequency (cycles a step)", ylabel="shots")
+    add_legend(ax)
     kind = "amplitude" if filtered else "register"
     ax.set_title(f"{counts.sum():,} kept {'emulated ' * result.emulated}shots, {kind} label")
 
 
-def _draw_fold(ax: Axes, result: PeriodResult, series: TimeSeries, levelled: Floats | None) -> None:
+def _draw_fold(result: PeriodResult, series: TimeSeries, ax: Axes) -> None:
     points = np.flatnonzero(series.known)
     if len(points) > _MOST_POINTS:
         points = np.random.default_rng(0).choice(points, _MOST_POINTS, replace=False)
-    if levelled is not None:
-        heights, name = levelled[points] * series.range, "f(x), less its trend"
+    if result.levelled is not None:
+        heights, name = result.levelled[points] * series.range, "f(x), less its trend"
     elif series.is_text:
         heights, name = series.labels[points].astype(float), "value, numbered in alphabetical order"
     else:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from qpn.core.result import UNSAVED, Result
+from qpn.core.result import UNSAVED, Plots, Result
 from qpn.model.arrays import Floats
 from qpn.periods.candidates import Measured
 from qpn.periods.estimate import PeriodEstimate
@@ -31,6 +31,7 @@ class PeriodResult(Result):
         trend_degree: Of the polynomial that was removed, or 0.
         step: The length of one step of x, in `unit`.
         unit: The unit of x, if it has one.
+        series: The table, for figures.
         measured: The shots, for figures.
         levelled: The values less their trend, if they have one, for figures.
 
@@ -49,8 +50,14 @@ class PeriodResult(Result):
     trend_degree: int = 0
     step: float
     unit: str
+    series: TimeSeries | None = field(default=None, repr=False, compare=False, metadata=UNSAVED)
     measured: Measured = field(default=(), repr=False, compare=False, metadata=UNSAVED)
     levelled: Floats | None = field(default=None, repr=False, compare=False, metadata=UNSAVED)
+
+    def _plots(self) -> Plots:
+        from qpn.periods.plots import plots_of  # Matplotlib is slow to import.
+
+        return plots_of(self)
 
     def _findings(self) -> list[tuple[str, str]]:
         rows = [("period", self.period_text())]

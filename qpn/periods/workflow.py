@@ -145,6 +145,7 @@ class PeriodWorkflow(Workflow[PeriodResult]):
             loss=estimate.loss,
             loss_bound=estimate.loss,
             notes=notes(series, estimate, self.epsilon),
+            series=series,
             measured=measured,
             levelled=estimate.levelled,
             **run_fields(run, oracle),
@@ -173,13 +174,15 @@ class PeriodWorkflow(Workflow[PeriodResult]):
             candidates=tuple(dict.fromkeys(candidates)),
             step=asked.step,
             unit=asked.unit,
+            series=asked.series,
+            measured=measured,
             **saved_fields(folder, shots),
         )
 
     def draw(self, result: PeriodResult, figures: Path) -> None:
         from qpn.periods.plots import save_figures  # Matplotlib is slow to import.
 
-        save_figures(result, self.series, result.levelled, result.measured, figures)
+        save_figures(result, figures)
 
 
 def _method_name(period: float | None) -> str:

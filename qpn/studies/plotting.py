@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import textwrap
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -11,15 +12,24 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from qpn.arguments import checked
-from qpn.core.figures import COLOURS, GREY, axes, literal
+from qpn.core.figures import (
+    COLOURS,
+    GREY,
+    add_legend,
+    axes,
+    characters_across,
+    legend_place,
+    literal,
+)
 from qpn.errors import InputError
 from qpn.studies.provenance import mixture_note
-from qpn.studies.results import FLAGS, Cell, Row, read_results
+from qpn.studies.results import Cell, Row, read_results
 from qpn.studies.summary import (
     LEVEL,
     NAMES,
     Curve,
     column,
+    completed,
     curves,
     default_x,
     is_number,
@@ -28,13 +38,31 @@ from qpn.studies.summary import (
 )
 from qpn.text import FilePath
 
-_AXIS_NAMES = {
+# For the columns whose names are no words. Others lose their dots and underscores.
+_WORDS = {
     "dimension": "dimension $d$",
-    "sigma_norm": r"$\sigma |w|$",
-    "norm": "$|w|$",
+    "sigma_norm": r"norm times width $\sigma |w|$",
+    "norm": "norm $|w|$",
+    "weight_range": "range of the weights",
+    "target.beta": "activation's terms",
+    "inputs.scale": "width of the inputs",
+    "inputs.bits": "bits a coordinate",
+    "inputs.step": "grid step",
+    "inputs.distribution": "inputs",
+    "prior.harmonics": "most harmonics",
+    "prior.neurons": "most neurons",
+    "prior.weight_bound": "bound on the weights",
+    "options.tolerance": "tolerance of a query",
+    "options.worst_case": "answers err",
+    "options.mu_error": r"error in each $\mu$",
+    "backend.noise.one_qubit": "error of a one-qubit gate",
+    "backend.noise.two_qubit": "error of a two-qubit gate",
+    "backend.noise.readout": "chance that a bit flips",
+    "qpn_study": "version of the study",
+    "qpn_version": "version of qpn",
     "quantum_weight_error": "error of a weight, from shots alone",
     "weight_error": "error of a weight",
-    "cramer_rao": "quantum Cramér-Rao bound",
+    "cramer_rao": "Cramér-Rao bound of the kept shots",
     "seconds": "CPU seconds",
 }
 _MARKERS = "osD^v<>P"
@@ -47,7 +75,7 @@ _WIDE = 12
 
 @checked
 def plot_sweep(
-    results: FilePath | Sequence[Row],
+    results: FilePath | Sequence[Mapping[str, Any]],
     x: str | None = None,
     y: str | Sequence[str] = "verified",
     *,
@@ -56,6 +84,11 @@ def plot_sweep(
     statistic: str = "median",
     below: float | None = None,
     title: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    legend: str = "below",
+    caption: bool = True,
+    size: Sequence[float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a result against a setting, over the seeds, with 95% confidence intervals.
@@ -66,15 +99,24 @@ def plot_sweep(
     counted under the figure.
 
     Args:
-        results: A sweep's file, or the rows that `sweep` returned.
+        results: A sweep's file, the rows that `sweep` returned, or dicts of your own. Those
+            need only `x` and `y`, and a column that is no setting splits curves only by `by`.
         x: A setting. By default, the numeric one with the most values.
         y: A result. Any further ones are drawn as dashed lines for reference.
         by: Settings that name the curves, or `qpn_study` or `qpn_version`.
         where: Keep only the rows with these values.
         statistic: median, mean or rms, for a numeric result.
         below: Draw the share of runs in which the result is at most this.
-        title: Goes above the axes.
-        ax: The axes to draw on. By default, those of a new pyplot figure.
+        title: Goes above the axes. Like the labels it is plain text, in which Unicode works.
+        xlabel: Replaces the words for `x`.
+        ylabel: Replaces the words for `y`.
+        legend: below or right, where it covers no curve, none, or one of Matplotlib's places
+            inside the axes, such as "upper left".
+        caption: False leaves out the small print on seeds, intervals and failed tasks.
+        size: The figure's width and height in inches, such as (3.4, 2.6) for one column. By
+            default it is 6.4 by 4, and taller for its legend.
+        ax: The axes to draw on. By default, those of a new pyplot figure, which embeds no
+            Type 3 font. For a figure of your own, set Matplotlib's `pdf.fonttype` to 42.
 
     Returns:
         The axes.
@@ -84,12 +126,14 @@ def plot_sweep(
 
     Example:
         >>> import qpn
-        >>> rows = [{"copies": n, "verified": n > 10, "error": None, "emulated": False,
-        ...          "method_used": "joint"} for n in (10, 30, 100)]
-        >>> qpn.plot_sweep(rows, x="copies").lines[0].get_ydata().tolist()
+        >>> rows = [{"copies": n, "verified": n > 10} for n in (10, 30, 100)]
+        >>> qpn.plot_sweep(rows, size=(3.4, 2.6)).lines[0].get_ydata().tolist()
         [0.0, 1.0, 1.0]
     """
-    rows = read_results(results) if isinstance(results, str | PathLike) else list(results)
+    if size is not None and ax is not None:
+        raise InputError("size is for a new figure. Give size or ax, not both.")
+    legend = legend_place(legend)
+    rows = read_results(results) if isinstance(results, str | PathLike) else completed(results)
     if not rows:
         raise InputError("there are no rows to draw. Run the sweep first.")
     rows = select(rows, where or {})
@@ -104,7 +148,7 @@ def plot_sweep(
         raise InputError(
             f"{', '.join(first[0].key)} would give {len(first):,} curves. Pick some with --where."
         )
-    ax, is_share = axes(ax), below is not None or first[0].column in FLAGS
+    ax, is_share = axes(ax, size), first[0].is_share
     places = _lay_out_x(
         ax, [p.x for curve in itertools.chain(first, *references) for p in curve.points]
     )
@@ -116,8 +160,6 @@ def plot_sweep(
             (line,) = ax.plot(xs, values, linestyle=dashes, color=GREY)
         lines.append(line)
         labels.append(_axis_name(family[0].column))
-    if any(labels):
-        ax.legend(lines, labels, frameon=False, fontsize="small")
 
     name = _axis_name(first[0].column)
     if is_share:
@@ -125,10 +167,14 @@ def plot_sweep(
         ax.set_ylim(-0.04, 1.04)
     elif _is_wide([p.value for curve in itertools.chain(first, *references) for p in curve.points]):
         ax.set_yscale("log")
-    ax.set(xlabel=_axis_name(x), ylabel=name)
+    ax.set_xlabel(_axis_name(x) if xlabel is None else literal(xlabel))
+    ax.set_ylabel(name if ylabel is None else literal(ylabel))
     if title:
         ax.set_title(literal(title))
-    _caption(ax, first, rows, None if is_share else statistic)
+    box = add_legend(ax, lines, labels, place=legend)
+    text = _caption(first, rows, None if is_share else statistic)
+    if caption:
+        _write_under(ax, box if box and legend == "below" else ax.xaxis.label, text)
     return ax
 
 
@@ -150,7 +196,7 @@ def _draw(ax: Axes, curve: Curve, index: int, places: Mapping[Cell, float], is_s
         line.set_xdata(xs)
         ax.vlines(xs, low, high, color=style["color"], alpha=0.5)
     if not is_share:
-        hollow = np.array([2 * point.verified < point.runs for point in curve.points])
+        hollow = np.array([point.is_doubtful for point in curve.points])
         ax.plot(xs[hollow], value[hollow], " ", markerfacecolor="white", **style)
     return line
 
@@ -176,15 +222,15 @@ def _lay_out_x(ax: Axes, cells: Sequence[Any]) -> dict[Cell, float]:
     return {value: value for value in values}
 
 
-def _caption(ax: Axes, drawn: Sequence[Curve], rows: Sequence[Row], statistic: str | None) -> None:
+def _caption(drawn: Sequence[Curve], rows: Sequence[Row], statistic: str | None) -> str:
     points = [point for curve in drawn for point in curve.points]
     runs = sorted({min(p.runs for p in points), max(p.runs for p in points)})
-    parts = [f"{' to '.join(map(str, runs))} seeds a point"]
+    parts = [f"{' to '.join(map(str, runs))} seed{'s' * (runs[-1] > 1)} a point"]
     if statistic:
         parts[0] = f"{statistic} of {parts[0]}"
     has_interval = statistic is None or runs[0] >= 6
     parts.append(f"{LEVEL:.0%} intervals" if has_interval else "too few for 95% intervals")
-    if statistic and any(2 * point.verified < point.runs for point in points):
+    if statistic and any(point.is_doubtful for point in points):
         parts.append("hollow: most not verified")
     if failed := sum(bool(row["error"]) for row in rows):
         parts.append(f"{failed:,} failed tasks left out")
@@ -196,24 +242,34 @@ def _caption(ax: Axes, drawn: Sequence[Curve], rows: Sequence[Row], statistic: s
             "or --where.",
             mixed,
         )
-    place: dict[str, Any] = {
-        "xycoords": ax.xaxis.label,
-        "textcoords": "offset points",
-        "ha": "center",
-        "va": "top",
-    }
-    ax.annotate(text, (0.5, 0), (0, -4), color=GREY, fontsize="x-small", **place)
+    return text
+
+
+def _write_under(ax: Axes, above: Any, text: str) -> None:
+    place: dict[str, Any] = {"xycoords": above, "textcoords": "offset points", "va": "top"}
+    note = ax.annotate("", (0.5, 0), (0, -3), color=GREY, fontsize="x-small", ha="center", **place)
+    width = max(20, characters_across(ax, float(note.get_fontsize())))
+    note.set_text("\n".join(textwrap.fill(line, width) for line in text.splitlines()))
 
 
 def _label(curve: Curve) -> str:
     text = ", ".join(
-        _text(value if name in NAMES else f"{name.removeprefix('options.')} = {value}")
-        for name, value in curve.key.items()
-        if value is not None
+        _setting(name, value) for name, value in curve.key.items() if value is not None
     )
     if curve.emulated:
         return f"{text} (emulated)" if text else "emulated"
     return text or ("default" if curve.key else "")
+
+
+def _setting(name: str, value: Cell) -> str:
+    """One setting of a curve, in words."""
+    if name in (*NAMES, "method_used"):
+        return _text(value)
+    if isinstance(value, bool):
+        return "not " * (not value) + _axis_name(name)
+    if is_number(value):
+        return f"{_axis_name(name)} = {value:,{'g' * isinstance(value, float)}}"
+    return f"{_axis_name(name)}: {_text(value)}"
 
 
 def _text(value: Cell) -> str:
@@ -222,7 +278,8 @@ def _text(value: Cell) -> str:
 
 
 def _axis_name(name: str) -> str:
-    return _AXIS_NAMES.get(name) or literal(name.replace("_", " "))
+    words = name.removeprefix("options.").removeprefix("dnf.").replace(".", " ").replace("_", " ")
+    return _WORDS.get(name) or _text(words)
 
 
 def _is_wide(values: Sequence[float]) -> bool:

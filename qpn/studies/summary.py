@@ -12,7 +12,7 @@ from qpn.errors import InputError
 from qpn.model.arrays import Floats
 from qpn.model.schema import choose, plain_name, suggestion
 from qpn.studies.keys import key_name
-from qpn.studies.results import FLAGS, MEASURES, PROVENANCE, Cell, Row, as_cell, setting_names
+from qpn.studies.results import AFTER_SETTINGS, FLAGS, Cell, Row, as_cell, setting_names
 
 LEVEL = 0.95
 STATISTICS = ("median", "mean", "rms")
@@ -32,7 +32,8 @@ class Point:
     low: float
     high: float
     runs: int
-    verified: int
+    is_doubtful: bool
+    """Whether most of its runs were not verified."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,22 @@ class Curve:
     key: Mapping[str, Cell]
     points: tuple[Point, ...]
     emulated: bool
+    is_share: bool
+
+
+def completed(rows: Iterable[Mapping[str, Any]]) -> list[Row]:
+    """A caller's rows as a sweep's: each has every column, and None for what is missing."""
+    rows = list(rows)
+    names = {name: key_name(name) for name in dict.fromkeys(name for row in rows for name in row)}
+    empty = dict.fromkeys([*names.values(), *AFTER_SETTINGS])
+    return [empty | {names[name]: _cell(value) for name, value in row.items()} for row in rows]
+
+
+def _cell(value: Any) -> Cell:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None  # Pandas has NaN for an empty cell.
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def column(name: str, known: Iterable[str]) -> str:
@@ -73,7 +90,9 @@ def default_x(rows: Sequence[Row]) -> str:
         values = {row[name] for row in rows} - {None}
         return len(values) > 1 and all(map(is_number, values)), len(values)
 
-    return max(setting_names(rows[0]), key=merit)
+    if not (names := setting_names(rows[0])):
+        raise InputError("no column is one of a study's settings. Name the one to draw along as x.")
+    return max(names, key=merit)
 
 
 def curves(
@@ -90,12 +109,18 @@ def curves(
     A true-or-false column gives a share, as does any column with `below`. Failed tasks are omitted.
     """
     names = [*setting_names(rows[0]), "method_used"]
-    x, y = column(x, names), column(y, (*FLAGS, *MEASURES))
+    x, y = column(x, rows[0]), column(y, rows[0])
     statistic = choose(statistic, STATISTICS, "statistic")
     if below is not None and not math.isfinite(below):
         raise InputError(f"below: is {below}. Give a finite number.")
-    usable = [row for row in rows if not row["error"] and None not in (row[x], row.get(y))]
-    keys = _splitting(usable, x, [column(name, [*names, *PROVENANCE]) for name in by], names)
+    usable = [row for row in rows if not row["error"] and None not in (row[x], row[y])]
+    if text := next((row[y] for row in usable if isinstance(row[y], str)), None):
+        raise InputError(f"{y} holds text, such as {text!r}. Draw a column of numbers as y.")
+    is_flag = y in FLAGS or all(isinstance(row[y], bool) for row in usable)
+    is_share = is_flag or below is not None
+    keys = _splitting(
+        usable, x, [column(name, rows[0]) for name in by], [n for n in names if n != y]
+    )
     groups: dict[tuple[Cell, ...], dict[Cell, list[Row]]] = {}
     for row in usable:
         groups.setdefault(tuple(row[key] for key in keys), {}).setdefault(row[x], []).append(row)
@@ -103,8 +128,12 @@ def curves(
         Curve(
             y,
             dict(zip(keys, key, strict=True)),
-            tuple(_point(at, cells[at], y, statistic, below) for at in sorted(cells, key=order)),
+            tuple(
+                _point(at, cells[at], y, None if is_share else statistic, below)
+                for at in sorted(cells, key=order)
+            ),
             any(row["emulated"] for cell in cells.values() for row in cell),
+            is_share,
         )
         for key, cells in sorted(groups.items(), key=lambda item: list(map(order, item[0])))
     ]
@@ -140,9 +169,11 @@ def _splitting(rows: Sequence[Row], x: str, by: list[str], names: Sequence[str])
     return keys
 
 
-def _point(x: Cell, rows: Sequence[Row], y: str, statistic: str, below: float | None) -> Point:
+def _point(
+    x: Cell, rows: Sequence[Row], y: str, statistic: str | None, below: float | None
+) -> Point:
     values = np.sort(np.array([row[y] for row in rows], dtype=float))
-    if y in FLAGS or below is not None:
+    if statistic is None:
         found = _share(values > 0 if below is None else values <= below)
     elif statistic == "median":
         found = _median(values)
@@ -151,7 +182,9 @@ def _point(x: Cell, rows: Sequence[Row], y: str, statistic: str, below: float | 
     else:
         found = np.sqrt(_mean(values**2).clip(min=0))
     value, low, high = found.tolist()
-    return Point(x, value, low, high, len(rows), sum(bool(row["verified"]) for row in rows))
+    return Point(
+        x, value, low, high, len(rows), 2 * sum(row["verified"] == 0 for row in rows) > len(rows)
+    )
 
 
 def _share(successes: Any) -> Floats:

@@ -20,6 +20,7 @@ from qpn.saved_runs import resume
 from qpn.studies.executors import Outcome, run_locally, run_on_cluster
 from qpn.studies.provenance import qpn_version, study_name, sweep_notes
 from qpn.studies.results import AFTER_SETTINGS, FORMAT, Row, as_cell, open_results
+from qpn.studies.rows import SweepRows
 from qpn.studies.study import Task, expand
 from qpn.text import FilePath, blaming, read_toml
 
@@ -30,13 +31,6 @@ _SPENT = "too little of the sweep's device time is left. Raise --max-seconds to 
 class _Arguments(Section):
     workers: Annotated[Count, Field(ge=1, le=_MOST_WORKERS)] | None
     max_seconds: Positive | None
-
-
-class SweepRows(list[Row]):
-    """A row for each task of a study."""
-
-    notes: tuple[str, ...] = ()
-    """Says if another version of qpn made some of them, or if the file holds other rows too."""
 
 
 @checked
@@ -81,6 +75,8 @@ def sweep(
     Returns:
         A list of the rows that `qpn.read_results` describes. Its `notes`, which are also logged
         as warnings, say if the file has rows of another version of qpn or of an edited study.
+        Its `summary()` counts the verified and the failed tasks, as a notebook shows it, and its
+        `plot()` is `qpn.plot_sweep`.
 
     Raises:
         InputError: If the study or the file cannot be used. A task's own failure is in its row.

@@ -1,5 +1,8 @@
+import io
+
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import qpn
@@ -75,6 +78,9 @@ def test_text_stays_text():
         ({"y": "lost"}, "Did you mean 'loss'"),
         ({"y": "cramer_rao"}, "no finished task"),
         ({"where": {"method": "qsq"}}, "no row has method = qsq"),
+        ({"y": "method"}, "holds text"),
+        ({"legend": "rihgt"}, "Did you mean 'right'"),
+        ({"size": (3, 2)}, "size or ax"),
         ({"statistic": "mode"}, "unknown statistic"),
     ],
 )
@@ -92,6 +98,33 @@ def test_characters_that_the_font_lacks_get_one_message(tmp_path, caplog):
     title = "\N{CJK UNIFIED IDEOGRAPH-4E2D}\N{CJK UNIFIED IDEOGRAPH-6587}"
     save_plot(lambda ax: qpn.plot_sweep([row()], title=title, ax=ax), tmp_path / "figure.png")
     assert caplog.text.count("the font lacks") == 1
+
+
+def test_rows_of_your_own_need_only_the_columns_that_are_drawn():
+    rows = [{"layers": n, "score": np.float64(1 / n)} for n in (1, 2, 4)]
+    assert draw(rows, "layers", "score").lines[0].get_ydata().tolist() == [1, 0.5, 0.25]
+    for options in ({"x": "depth"}, {"y": "depth"}, {"by": "depth"}, {"where": {"depth": 1}}):
+        with pytest.raises(qpn.InputError, match="'depth'"):
+            draw(rows, **{"x": "layers", "y": "score"} | options)
+
+
+@pytest.mark.parametrize("place", ["below", "right"])
+def test_a_legend_is_in_words_and_clear_of_the_axes_at_the_size_asked_for(place):
+    noise = "backend.noise.readout"
+    rows = [row(copies=n, **{noise: chance}) for n in (1, 2) for chance in (0.1, 0.2)]
+    ax = qpn.plot_sweep(rows, "copies", legend=place, size=(5, 3), xlabel="$N", ylabel="won")
+    ax.figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    assert legend(ax) == ["chance that a bit flips = 0.1", "chance that a bit flips = 0.2"]
+    assert not (box.overlaps(ax.bbox) or box.overlaps(ax.xaxis.label.get_window_extent()))
+    assert ax.figure.bbox.contains(*box.p0)
+    assert ax.figure.bbox.contains(*box.p1)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == (r"\$N", "won")
+    ax.figure.savefig(stream := io.BytesIO(), format="pdf")
+    pyplot.close(ax.figure)
+    assert b"/MediaBox [ 0 0 360 216 ]" in stream.getvalue()
+    assert b"/FontFile2" in stream.getvalue()
+    assert b"/Type3" not in stream.getvalue()
 
 
 @pytest.mark.parametrize(

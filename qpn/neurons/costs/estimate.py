@@ -5,9 +5,8 @@ from typing import Any
 
 from qpn import limits
 from qpn.arguments import checked
-from qpn.circuits.cost import Cost
+from qpn.circuits.cost import Cost, cost_table
 from qpn.circuits.experiment import Style
-from qpn.core import printing
 from qpn.core.options import Goal
 from qpn.model.problem import Problem, example_problem
 from qpn.neurons.costs.circuits import circuit_cost
@@ -16,13 +15,14 @@ from qpn.neurons.costs.paper import PaperResources, paper_resources, paper_table
 from qpn.neurons.encoding import example_state
 from qpn.neurons.requests import KINDS, check_problem
 from qpn.neurons.states import ExampleState
+from qpn.printing import Notes, Part, Report, heading
 
 # The default epsilon of one cosine, for the theorems, which need a number.
 PAPER_EPSILON = 0.01
 
 
 @dataclass(frozen=True)
-class Resources:
+class Resources(Report):
     """What a periodic neuron costs, as `qpn.estimate_resources` counts it.
 
     Attributes:
@@ -61,15 +61,14 @@ class Resources:
         """The fields, nested, ready for `json.dumps`."""
         return asdict(self)
 
-    def summary(self) -> str:
-        """Tables for people."""
-        parts = [
-            describe(self.dimension, self.bits, self.encoding, self.oracle),
-            printing.cost_table("circuit", self.circuits),
-            printing.cost_table("method", self.methods, "copies", "queries"),
-            printing.bullets(self.notes),
+    def _parts(self) -> list[Part]:
+        return [
+            heading(describe(self.dimension, self.bits, self.encoding, self.oracle)),
+            cost_table("circuit", self.circuits),
+            cost_table("method", self.methods, "copies", "queries"),
+            Notes(self.notes),
+            *(paper_tables(self.paper) if self.paper else []),
         ]
-        return "\n\n".join(parts + (paper_tables(self.paper) if self.paper else []))
 
 
 @checked

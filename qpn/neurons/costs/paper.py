@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from scipy import stats
 
 from qpn import limits
-from qpn.circuits.cost import Cost
+from qpn.circuits.cost import Cost, cost_table
 from qpn.circuits.experiment import Style
 from qpn.circuits.fourier import Transform
 from qpn.circuits.hadamard_test import shift_transform
 from qpn.circuits.labels.arithmetic import arithmetic_label_bound
 from qpn.circuits.labels.filter import LabelFilterGate
-from qpn.core.printing import Cell, bullets, cost_table, table
 from qpn.errors import TooLargeError
 from qpn.model.distributions import ProductDistribution
 from qpn.model.marginals import DEFAULT_INFIDELITY, DensityMarginal
@@ -21,6 +20,7 @@ from qpn.model.setting import Setting
 from qpn.neurons.costs.conditions import Condition, flatness_conditions, weight_condition
 from qpn.neurons.costs.theorems import CONSTANTS, TheoremSizes, theorem_sizes
 from qpn.neurons.preparation import inputs_cost
+from qpn.printing import Cell, Notes, Part, Table, heading
 
 _MOST_BITS = 1000
 # Below these, each further bit of a smooth loader is one rotation.
@@ -140,7 +140,7 @@ def wide_circuit_bound(
     return total.on(oracle.qubits + is_test)
 
 
-def paper_tables(paper: PaperResources) -> list[str]:
+def paper_tables(paper: PaperResources) -> list[Part]:
     sizes, circuits = paper.sizes, paper.circuits
     parameters: dict[str, Cell] = {
         "M1": sizes.m1,
@@ -154,13 +154,13 @@ def paper_tables(paper: PaperResources) -> list[str]:
     }
     widths = ((name, c.bits, c.label_bits, c.state_qubits) for name, c in circuits.items())
     checks = ((c.name, c.value, c.limit, "yes" if c.met else "NO") for c in paper.conditions)
+    meets = "meets" if paper.flat else "does NOT meet"
     return [
-        f"The sizes that Theorem {sizes.theorem} demands",
-        table(list(parameters.items())),
-        table([("circuit", "bits a coordinate", "label bits", "state qubits"), *widths]),
+        heading(f"The sizes that Theorem {sizes.theorem} demands"),
+        Table([("size", "value"), *parameters.items()]),
+        Table([("circuit", "bits a coordinate", "label bits", "state qubits"), *widths]),
         cost_table("circuit", {name: circuit.cost for name, circuit in circuits.items()}),
-        bullets(paper.constants),
-        f"On its own grid, the problem {'meets' if paper.flat else 'does NOT meet'} the flatness "
-        "conditions of appendix E.",
-        table([("assumption", "value", "limit", "met"), *checks]),
+        Notes(paper.constants),
+        heading(f"On its own grid, the problem {meets} the flatness conditions of appendix E."),
+        Table([("assumption", "value", "limit", "met"), *checks]),
     ]

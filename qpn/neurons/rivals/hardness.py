@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from qpn.arguments import checked
-from qpn.core.figures import axes, literal
+from qpn.core.figures import add_legend, axes, literal
 from qpn.errors import InputError
 from qpn.model.arrays import Floats
 from qpn.model.marginals import group_coordinates
@@ -92,8 +92,7 @@ def plot_landscape(problem: Problem, ax: Axes | None = None, *, label: str | Non
     losses = loss_landscape(problem, np.outer(multiples - 1, _neuron(problem).weights))
     ax.plot(multiples, losses, label=label and literal(label))
     ax.set(xlabel="weights, as a multiple of the true $w$", ylabel="loss")
-    if label:
-        ax.legend(frameon=False)
+    add_legend(ax)
     return ax
 
 
@@ -168,9 +167,10 @@ def plot_gradient_variance(
     found = [gradient_variance(problem, size / sigma) for size in sigma_norms]
     (line,) = ax.loglog(sigma_norms, [each.variance for each in found], "o-", label=literal(label))
     ax.loglog(sigma_norms, [each.bound for each in found], "--", color=line.get_color())
-    ax.set(xlabel=r"$\sigma |w|$", ylabel="variance of the gradient (dashed: bound)")
-    if label:
-        ax.legend(frameon=False)
+    ax.set(
+        xlabel=r"norm times width $\sigma |w|$", ylabel="variance of the gradient (dashed: bound)"
+    )
+    add_legend(ax)
     return ax
 
 
