@@ -1,4 +1,4 @@
-"""How far the classical learners reach, with Gaussian inputs and sigma |w| = 4.
+"""How far `lattice` reaches, with Gaussian inputs and sigma |w| = 4. Each figure is a median.
 
 python benchmarks/baselines.py [ROW ...]
 """
@@ -53,18 +53,20 @@ ROWS = [
 
 
 def measure(row: Row) -> None:
-    results, start = [], time.process_time()
+    results, seconds = [], []
     for seed in range(FIRST_SEED, FIRST_SEED + row.seeds):
         problem = row.problem(seed)
         # The check sees the labels' noise, so a noisy run is asked to come within 0.05 of that.
         epsilon = problem.label.errors.variance + 0.05 if row.label else None
         run = {"copies": row.examples, "epsilon": epsilon, "seed": seed, "progress": False}
+        start = time.process_time()
         results.append(qpn.learn(problem, method="lattice", **run, **row.options))
-    seconds = (time.process_time() - start) / row.seeds
+        seconds.append(time.process_time() - start)
     print(
         f"| {row.name} | {row.dimension} | {f'{row.examples:,}' if row.examples else ''} "
         f"| {statistics.median(result.examples for result in results):,.0f} "
-        f"| {sum(result.verified for result in results)} of {row.seeds} | {seconds:.1f} |",
+        f"| {sum(result.verified for result in results)} of {row.seeds} "
+        f"| {statistics.median(seconds):.3f} |",
         flush=True,
     )
 

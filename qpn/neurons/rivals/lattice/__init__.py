@@ -20,7 +20,8 @@ from qpn.neurons.rivals.peeling import Peeler
 _USUAL_EXAMPLES = 1 << 20
 # The widest sieve then takes about a second.
 _USUAL_SIEVE = 52
-# Above this dimension the attack on signs is slow, so it waits if the budget lets crests go first.
+# Above this dimension, or on rounded labels, the attack on signs is slow. So it waits if the budget
+# lets crests go first.
 _QUICK_SIGNS, _MANY_EXAMPLES = 16, 1 << 14
 _GAVE_UP = (
     "Lattice reduction found no wave. More examples, which bring sharper crests, or a wider sieve "
@@ -56,7 +57,8 @@ def learn(
         )
     budget = _USUAL_EXAMPLES if oracle.remaining is None else oracle.remaining
     held, peeler = HeldExamples(oracle, budget, options.label_bits), Peeler(setting, epsilon)
-    signs_wait = setting.dimension > _QUICK_SIGNS and budget >= _MANY_EXAMPLES
+    signs_are_slow = setting.dimension > _QUICK_SIGNS or options.label_bits is not None
+    signs_wait = signs_are_slow and budget >= _MANY_EXAMPLES
     if not signs_wait and (neuron := attack_signs(held, setting)):
         return Learned(neuron)
     attack_crests(held, setting, peeler, options.sieve, rng)

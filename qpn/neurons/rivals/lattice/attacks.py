@@ -128,7 +128,8 @@ def _convincing_waves(
     extremes = np.union1d(ranked[:_JUDGES], ranked[-_JUDGES:])
     for tails, pool, widths in _attempts(labels[ranked], rows, sieve, is_last):
         report(f"  crests of {len(held):,} examples, with a sieve in {widths[-1]} dimensions")
-        count = max(rows, widths[-1] + len(tails)) // len(tails)
+        wanted = rows_wanted(setting.dimension, sieved=widths[-1] > 0)
+        count = max(wanted, widths[-1] + len(tails)) // len(tails)
         groups = [_innermost(held, ranked[::side], labels, count, pool, spreads) for side in tails]
         x, _ = held[judges := np.setdiff1d(extremes, np.concatenate(groups))]
         votes = labels[judges] - labels[judges].mean()
@@ -150,6 +151,7 @@ def _attempts(
     are_alike = abs(high + low - 2 * middle) < _ALIKE * (high - low)
     likeliest, *others = ([-1, 1], [longer]) if are_alike else ([longer], [-1, 1], [-longer])
     cheap = min(sieve, _CHEAP_SIEVE)
+    yield likeliest, 1, [0]
     yield likeliest, 1, [cheap]
     if is_last:
         widths = [*range(cheap, sieve, _SIEVE_STEP), sieve]

@@ -15,6 +15,8 @@ from qpn.neurons.rivals.lattice.sieve import basis_from, reduced, short_vectors
 
 # More examples make the true vector stand out more, and the lattice harder to reduce.
 _ROWS_A_WEIGHT, _SPARE_ROWS = 2.2, 28
+# Sharp crests need no sieve, and so few spare rows, which halves the time of LLL.
+_SPARE_UNSIEVED = 12
 # The sieve finds the vector if the lattice's volume, for each dimension, is about the first number
 # at the second size. That falls by the third factor with each further dimension.
 _REACH, _REACH_SIZE, _REACH_FALL = 0.25, 36, 1.0125
@@ -26,8 +28,8 @@ _FEWEST_CYCLES = 2.0
 _RESOLUTION, _LARGEST_RATIO = 2.0**12, 1e7
 
 
-def rows_wanted(dimension: int) -> int:
-    return round(_ROWS_A_WEIGHT * dimension + _SPARE_ROWS)
+def rows_wanted(dimension: int, *, sieved: bool = True) -> int:
+    return round(_ROWS_A_WEIGHT * dimension + (_SPARE_ROWS if sieved else _SPARE_UNSIEVED))
 
 
 def crest_waves(
@@ -48,17 +50,16 @@ def crest_waves(
     left, spreads, right = np.linalg.svd(points, full_matrices=False)
     # The first example of each group is given the number 0, which fixes its b.
     free = np.flatnonzero(np.diff(owners, prepend=-1) == 0)
-    numbers = np.eye(len(free))
+    numbers, ratios = np.eye(len(free)), _ratios(len(free), dimension, largest)
     for width in widths:
-        for ratio in _ratios(len(free), dimension, largest):
+        # The largest ratio suits the sharpest crests, the only ones that LLL solves by itself.
+        for ratio in ratios if width else ratios[-1:]:
             gains = ratio * spreads
             root = centring - left * (1 - 1 / np.hypot(1, gains)) @ left.T
             whole = np.rint(_RESOLUTION * ratio * math.sqrt(count) * root[free])
             basis = reduced((numbers @ whole).astype(np.int64)).astype(float)
-            numbers, found = (
-                np.rint(basis @ np.linalg.pinv(whole)),
-                short_vectors(basis, width, rng),
-            )
+            numbers = np.rint(basis @ np.linalg.pinv(whole))
+            found = short_vectors(basis, width, rng)
             candidates = np.vstack([found @ numbers, numbers])
             yield candidates @ left[free] * (ratio * gains / (1 + gains**2)) @ right
             numbers = basis_from(found) @ numbers
