@@ -31,6 +31,10 @@ def test_finds_the_fundamental_even_when_it_is_weak(beta, options):
     np.testing.assert_allclose(result.beta, beta, atol=0.02)
 
 
+def test_solves_an_easy_neuron_from_twenty_examples():
+    assert qpn.learn(gaussian(2, 0.3), method="gradient", copies=20, seed=0).verified
+
+
 def test_fails_honestly_at_a_large_norm():
     result = qpn.learn(gaussian(16, 4), method="gradient", restarts=1000, seed=0)
     assert not result.verified

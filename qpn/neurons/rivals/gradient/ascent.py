@@ -12,8 +12,7 @@ import numpy as np
 from qpn.model.arrays import Floats
 
 CLIMB_STEPS = 25
-DIVISORS = 4
-"""The wave that a climb finds may be any of this many lowest harmonics."""
+GAVE_UP = "No start reached the target loss."
 _FIRST_STRIDE = 1.0
 _MOMENTUM = 0.7
 _NEAREST_START = 0.5

@@ -11,12 +11,15 @@ from qpn.model.series import Neuron, Series
 from qpn.neurons.estimators.population import loss_and_gradient
 from qpn.neurons.estimators.regression import Fit, pack, unpack
 from qpn.neurons.estimators.simplest import MOST_LEFT
-from qpn.neurons.learners.access import GradientAccess
-from qpn.neurons.rivals.gradient.ascent import DIVISORS, climb, random_starts
+from qpn.neurons.learners.access import GradientAccess, Learned
+from qpn.neurons.rivals.gradient.ascent import GAVE_UP, climb, random_starts
 from qpn.progress import track
 
 _DESCENT_STEPS = 100
+# A climb that ends on a weaker wave has found no peak.
 _PROMISING_AMPLITUDE = 0.1
+# The wave that a climb finds may be any of this many lowest harmonics.
+_DIVISORS = 4
 # A longer period can imitate a shorter one, so it must cut the loss by this factor.
 _CLEAR_GAIN = 0.5
 # A loss below this share of the variance leaves nothing for a longer period to explain.
@@ -24,17 +27,18 @@ _NOTHING_LEFT = 1e-6
 
 
 def search_with_queries(
-    oracle: GradientAccess, goal: float, restarts: int, noise: float, rng: np.random.Generator
-) -> Fit:
+    oracle: GradientAccess, epsilon: float, restarts: int, noise: float, rng: np.random.Generator
+) -> Learned:
     """The best neuron found, with the number of gradients asked for."""
     search = _Search(oracle, noise)
-    goal = min(goal, MOST_LEFT * search.variance)
+    goal = min(epsilon / 2, MOST_LEFT * search.variance)
     with suppress(BudgetError):
         for _ in track(range(restarts), "starts"):
             search.run_from(random_starts(1, search.reach, rng))
             if search.best.loss <= goal:
                 break
-    return replace(search.best, steps=search.queries)
+    notes = (GAVE_UP,) if search.best.loss > epsilon else ()
+    return Learned(search.best.neuron, search.queries, notes)
 
 
 class _Search:
@@ -60,7 +64,7 @@ class _Search:
         harmonics, dimension = self._setting.harmonics, self._setting.dimension
         floor = _NOTHING_LEFT * self.variance + self._noise
         chosen = None
-        for divisor in range(1, min(harmonics, DIVISORS) + 1):
+        for divisor in range(1, min(harmonics, _DIVISORS) + 1):
             parameters = pack(self._mean)
             parameters[:dimension] = wave / divisor
             parameters[dimension + divisor - 1 : -1 : harmonics] = self._term.real, self._term.imag

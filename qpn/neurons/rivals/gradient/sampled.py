@@ -5,6 +5,7 @@ the search runs on the innermost examples that it has seen, and its best result 
 """
 
 import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,20 +13,20 @@ import numpy as np
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron
 from qpn.model.setting import Setting
-from qpn.neurons.estimators.regression import Fit, fit_series, refine
-from qpn.neurons.estimators.simplest import MOST_LEFT, has_found_wave, simplest
+from qpn.neurons.estimators.regression import fit_series, refine
 from qpn.neurons.learners.access import Learned, NeuronAccess
-from qpn.neurons.rivals.gradient.ascent import CLIMB_STEPS, DIVISORS, climb, random_starts
+from qpn.neurons.rivals.gradient.ascent import CLIMB_STEPS, GAVE_UP, climb, random_starts
 from qpn.neurons.rivals.peeling import Peeler
 from qpn.progress import report
 
+# The examples drawn first, and the most that are drawn without a budget.
 _FIRST_DRAW, _USUAL_EXAMPLES = 1 << 10, 1 << 17
 _CHUNK_VALUES = 1 << 21
 # Each round searches on these multiples of the fewest examples that can show a peak, from this
 # many starts, so that each costs about the same.
 _STARTS_BY_MULTIPLE = {1: 256, 2: 128, 4: 64, 16: 16}
-_PROMISING_SHARE = 0.8
-# A wave is worth a fit if it correlates with other examples by this many standard errors.
+# A wave is worth a fit if it correlates with other examples by this many standard errors, or by
+# half of what a perfect wave could if the examples are few.
 _CONVINCING = 4.0
 
 
@@ -59,67 +60,33 @@ class _Examples:
 
 
 def search_with_examples(
-    oracle: NeuronAccess, goal: float, restarts: int, rng: np.random.Generator
-) -> tuple[Fit, bool]:
-    """The best fit found, with the steps of all starts, and whether it is more than a guess."""
-    setting = oracle.setting
-    examples = _Examples(oracle, fewest := _fewest(setting))
-    best, steps = _fit(setting, *examples.fair, np.zeros(setting.dimension)), 0
-    variance = float(examples.fair[1].var())
-    for multiple, starts in itertools.cycle(_STARTS_BY_MULTIPLE.items()):
-        starts, size = min(starts, restarts), multiple * fewest
-        x, y = (values[:size] for values in examples.inner)
-        wave = _strongest_wave(setting, x, y, starts, rng)
-        fit = _refine_outwards(setting, examples, size, wave)
-        best = min(best, fit, key=lambda fit: fit.loss)
-        steps, restarts = steps + starts * CLIMB_STEPS + fit.steps, restarts - starts
-        if best.loss <= min(goal, MOST_LEFT * variance) or not restarts:
-            break
-        if multiple == max(_STARTS_BY_MULTIPLE):
-            report(
-                f"  loss {best.loss:.3g} on {examples.drawn:,} examples, {restarts:,} starts left"
-            )
-            examples.draw_more()
-    if variance and not has_found_wave(best, *examples.fair):
-        return replace(best, steps=steps), False
-    if examples.drawn < fewest:
-        return replace(best, steps=steps), True
-    reading = simplest(*examples.fair, np.array(best.neuron.weights), setting)
-    return replace(reading, steps=steps + reading.steps), True
-
-
-def peel_with_examples(
     oracle: NeuronAccess, epsilon: float, restarts: int, rng: np.random.Generator
 ) -> Learned:
-    """The same search for a network, in what the neurons found so far leave."""
+    """Climb to one wave after another, each in what the neurons found so far leave."""
     setting, peeler, steps = oracle.setting, Peeler(oracle.setting, epsilon), 0
-    # Each neuron holds only its share of the variance.
-    fewest = _fewest(setting) * setting.neurons
+    # The fewest examples that can show a peak. Each neuron holds only its share of the variance.
+    fewest = (32 + 6 * (setting.dimension + setting.harmonics)) * setting.neurons
     examples = _Examples(oracle, fewest)
     for multiple, starts in itertools.cycle(_STARTS_BY_MULTIPLE.items()):
         starts, size = min(starts, restarts), multiple * fewest
         x, y = examples.inner[0], peeler.residuals(*examples.inner)
         wave = _strongest_wave(setting, x[:size], y[:size], starts, rng)
         steps, restarts = steps + starts * CLIMB_STEPS, restarts - starts
-        # The peak is wider near the centre, so climb it there before the fair sample is asked.
         unseen = slice(size if 2 * size <= len(y) else 0, 4 * size)
         beats = np.exp(2j * np.pi * (x[unseen] @ wave)) * (y[unseen] - y.mean())
-        if abs(beats.sum()) > _CONVINCING * np.linalg.norm(beats):
+        if abs(beats.sum()) > min(_CONVINCING, math.sqrt(len(beats)) / 3) * np.linalg.norm(beats):
+            # The peak is wider near the centre, so climb it there before the fair sample is asked.
             start = Neuron.of(tuple(wave.tolist()), fit_series(x[unseen] @ wave, y[unseen], 1))
             free = np.full(setting.dimension, np.inf)
             climbed = refine(x, y, start, (-free, free)).neuron
             peeler.offer(*examples.fair, np.array([climbed.weights]))
-        if peeler.is_done or not restarts:
+        if peeler.is_done or not restarts or not np.ptp(y):
             break
         if multiple == max(_STARTS_BY_MULTIPLE):
             report(f"  {examples.drawn:,} examples, {restarts:,} starts left")
             examples.draw_more()
-    return replace(peeler.learned(examples.fair[1], "No start found a wave."), gradient_steps=steps)
-
-
-def _fewest(setting: Setting) -> int:
-    """The fewest examples that can show one neuron's peak."""
-    return 32 + 6 * (setting.dimension + setting.harmonics)
+    learned = peeler.learned(examples.fair[1], GAVE_UP)
+    return replace(learned, gradient_steps=steps + learned.gradient_steps)
 
 
 def _strongest_wave(
@@ -144,23 +111,3 @@ def _strongest_wave(
     cosines, sines = waves(ends)
     wave = ends[np.hypot(cosines @ labels, sines @ labels).argmax()] / (2 * np.pi * spread)
     return wave - np.rint(wave * setting.step) / setting.step
-
-
-def _refine_outwards(setting: Setting, examples: _Examples, size: int, wave: Floats) -> Fit:
-    """Fit the whole neuron, of which `wave` may be any harmonic, on ever wider sets of examples."""
-    x, y = (values[: 4 * size] for values in examples.inner)
-    divisors = range(1, min(setting.harmonics, DIVISORS) + 1)
-    starts = [_fit(setting, x, y, wave / divisor) for divisor in divisors]
-    # A peak that was only noise explains little of the examples that the search did not see.
-    if min(start.loss for start in starts) > _PROMISING_SHARE * y.var():
-        return _fit(setting, *examples.fair, np.array(starts[0].neuron.weights))
-    bound = np.full(setting.dimension, setting.weight_bound)
-    fits = [refine(x, y, start.neuron, (-bound, bound)) for start in starts]
-    fit = refine(*examples.fair, min(fits, key=lambda fit: fit.loss).neuron, (-bound, bound))
-    return replace(fit, steps=fit.steps + sum(each.steps for each in fits))
-
-
-def _fit(setting: Setting, x: Floats, y: Floats, weights: Floats) -> Fit:
-    weights = weights.clip(-setting.weight_bound, setting.weight_bound)
-    neuron = Neuron.of(tuple(weights.tolist()), fit_series(x @ weights, y, setting.harmonics))
-    return Fit(neuron, float(np.mean((neuron(x) - y) ** 2)), 0)

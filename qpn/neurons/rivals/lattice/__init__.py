@@ -42,9 +42,14 @@ def learn(
     label_bits: int | None = None,
     sieve: int = _USUAL_SIEVE,
 ) -> Learned:
-    """Learn from classical examples, whose labels are first rounded to `label_bits`, if given.
+    """Learn from classical examples, of which it draws up to 2^20 without a budget.
 
-    `sieve` is the most dimensions that are sieved. Every four more take about three times as long.
+    Args:
+        oracle: Gives the examples.
+        epsilon: The loss to reach.
+        rng: For the sieve.
+        label_bits: Round the labels to this many bits first.
+        sieve: The most dimensions that are sieved. Every four more take about three times as long.
     """
     extras.require("flint", extra="baselines", purpose="The lattice method")
     from qpn.neurons.rivals.lattice.attacks import attack_crests, attack_signs
