@@ -15,7 +15,7 @@ from qpn.dnf.circuits.network import AndNetwork, Product, network_of
 from qpn.dnf.costs import ERROR_RATE, dnf_resources
 from qpn.dnf.learners.auto import FIRST_ROUND
 from qpn.model.arrays import Floats
-from qpn.model.formula import Formula, check_formula
+from qpn.model.formula import Formula
 from qpn.model.schema import choose
 
 # Past this, a method's hours overflow a double.
@@ -107,7 +107,6 @@ def fault_tolerant_dnf_resources(
 def _designs(
     formula: Formula, probabilities: ArrayLike | None, error: float, work_qubits: int | None
 ) -> dict[str, Design]:
-    check_formula(formula)
     check_allowance(error, work_qubits)
     angles = 2 * np.arcsin(np.sqrt(formula.distribution(probabilities)))
     label = formula.variables

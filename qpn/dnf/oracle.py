@@ -199,9 +199,8 @@ class DnfOracle(SamplingOracle):
         return Examples(x, self._labels(x), self.noise)
 
     def _labels(self, x: Booleans) -> Booleans:
-        return satisfied(self._formula.terms, x) ^ (
-            self._preparation_rng.random(len(x)) < self.noise
-        )
+        flips = self._preparation_rng.random(len(x)) < self.noise
+        return satisfied(self._formula.terms, x) ^ flips
 
     def epsilons(self, given: float | None) -> list[float]:
         # Labels alone decide it, so the variables that the formula never reads need not be drawn.

@@ -17,7 +17,7 @@ from qpn.dnf.oracle import DnfOracle, SamplingOracle, specified_share
 from qpn.errors import KeyFault
 from qpn.model.arrays import Floats
 from qpn.model.circuit_target import CircuitTarget
-from qpn.model.formula import Formula, check_formula
+from qpn.model.formula import Formula
 from qpn.model.product import as_probabilities
 
 FORMULA_FILE, _CIRCUIT_FILE = "formula.dnf", "state.qpy"
@@ -83,9 +83,10 @@ class BoxedFormula:
 DnfTarget = KnownFormula | BoxedFormula
 
 
-def as_target(given: Any, noise: float, membership: bool) -> DnfTarget:
-    if not isinstance(given, CircuitTarget | QuantumCircuit):
-        check_formula(given)
+def as_target(
+    given: Formula | CircuitTarget | QuantumCircuit, noise: float, membership: bool
+) -> DnfTarget:
+    if isinstance(given, Formula):
         return KnownFormula(given, noise, membership)
     if noise:
         raise KeyFault({"noise": "qpn adds none to your own state. Leave it out."})

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, islice
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -164,15 +163,9 @@ def _tidy(cover: Iterable[set[int]]) -> tuple[Term, ...]:
     return tuple(dict.fromkeys(tuple(sorted(term, key=abs)) for term in possible))
 
 
-def check_formula(formula: object) -> None:
-    """Refuse an argument that is no formula."""
-    if not isinstance(formula, Formula):
-        raise InputError("formula must be a qpn.Formula. Pass qpn.load_dnf(path or expression).")
-
-
 def check_size(variables: int, literals: int = 0) -> None:
     """Refuse a formula of a size that qpn cannot take."""
-    if not isinstance(variables, Integral) or variables < 1:
+    if variables < 1:
         raise InputError("a formula needs at least 1 variable. Give a whole number of them.")
     for size, limit, what in (
         (variables, limits.FORMULA_VARIABLES, "variables"),

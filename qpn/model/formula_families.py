@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from itertools import combinations, product
 from math import comb
-from numbers import Real
 
 import numpy as np
 
@@ -58,7 +57,6 @@ def random_dnf(
 @checked
 def symmetric(variables: int, counts: Iterable[int]) -> Formula:
     """True when the number of true variables is in `counts`. 9sym is symmetric(9, range(3, 7))."""
-    counts = list(counts) if isinstance(counts, Iterable) else [counts]
     check_size(variables)
     chosen = sorted({count for count in counts if 0 <= count <= variables})
     check_size(variables, variables * sum(comb(variables, count) for count in chosen))
@@ -131,7 +129,7 @@ def random_probabilities(variables: int, bias: float, *, seed: Seed = None) -> F
         >>> qpn.random_probabilities(3, 0.6, seed=0).round(2).tolist()
         [0.42, 0.64, 0.78]
     """
-    if not isinstance(bias, Real) or not 0 <= bias <= 1:
+    if not 0 <= bias <= 1:
         raise InputError(f"the bias is {bias!r}. Give a number from 0 to 1.")
     check_size(variables)
     return (1 - _generator(seed).uniform(-bias, bias, variables)) / 2

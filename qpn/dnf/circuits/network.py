@@ -10,8 +10,8 @@ from qpn.model.arrays import Booleans
 from qpn.model.formula import Formula, Term
 from qpn.model.formula_order import candidate_orders
 
-TABLE_VARIABLES = 24
-"""The most mentioned variables for which a truth table is made."""
+# The most mentioned variables for which a truth table is made.
+_TABLE_VARIABLES = 24
 # Past this many products, listing them takes longer than they can save.
 _MOST_CUBES = 2**16
 
@@ -109,7 +109,7 @@ def cubes_of(formula: Formula) -> tuple[Term, ...] | None:
     Signs are flipped while that shortens it. None if there are too many variables or products.
     """
     numbers = [column + 1 for column in formula.mentioned]
-    if len(numbers) > TABLE_VARIABLES:
+    if len(numbers) > _TABLE_VARIABLES:
         return None
     table = truth_table(formula)
     for axis in range(len(numbers)):

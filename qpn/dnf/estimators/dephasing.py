@@ -36,8 +36,7 @@ def without_dephased(shots: FourierShots, basis: Floats, noise: float) -> Fourie
     for _ in range(_STEPS):
         clean = special.expit(_log_chances(rows, rates) - against)
         rates = clean.astype(np.float32) @ rows / max(clean.sum(), 1e-9)
-    matters = _matters(kept, clean, rates)
-    is_clean = ~kept[:, ~matters].any(axis=1)
+    is_clean = ~kept[:, ~_matters(kept, clean, rates)].any(axis=1)
     return FourierShots(kept[is_clean], shots.failed)
 
 

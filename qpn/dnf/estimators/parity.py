@@ -41,9 +41,8 @@ class ParityHypothesis:
 
     def predict(self, x: Booleans) -> Booleans:
         def value(numbers: tuple[int, ...]) -> Booleans:
-            return np.logical_xor.reduce(x[:, [n - 1 for n in numbers if n]], axis=1) ^ (
-                0 in numbers
-            )
+            columns = [n - 1 for n in numbers if n]
+            return np.logical_xor.reduce(x[:, columns], axis=1) ^ (0 in numbers)
 
         return np.where(value(self.condition), value(self.when_odd), value(self.when_even))
 

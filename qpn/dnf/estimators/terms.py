@@ -256,6 +256,5 @@ class _RuleSearch(_Search):
 
     def _explained(self, left: _Bits, true: Integers, false: Integers) -> Floats:
         all_true, all_false = self._tally(left)
-        return self._listing(all_true, all_false) - self._listing(
-            all_true - true, all_false - false
-        )
+        rest = self._listing(all_true - true, all_false - false)
+        return self._listing(all_true, all_false) - rest

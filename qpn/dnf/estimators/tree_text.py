@@ -7,12 +7,13 @@ from functools import cache
 import numpy as np
 
 from qpn.model.arrays import Booleans, Integers
-from qpn.model.formula import Term, all_assignments, terms_text
+from qpn.model.formula import all_assignments, terms_text
+from qpn.model.formula_cover import prime_cover
 
 _Text = tuple[str, list[str]]
 """An outermost operator, if there is one, and its operands."""
 
-# A table of more inputs is unreadable, and minimising it takes exponential time.
+# A table of more inputs is unreadable.
 _MOST_INPUTS = 5
 # In characters. Each level of tables can multiply the length.
 _LONGEST = 2000
@@ -59,7 +60,7 @@ def tree_text(names: Sequence[str], tables: Sequence[TruthTable]) -> str | None:
         wires = inputs(wire)
         if len(wires) > _MOST_INPUTS:
             raise _Unreadable
-        rows = all_assignments(len(wires))
+        rows = all_assignments(len(wires))[:, ::-1]
         given = dict(zip(wires, rows.T.astype(np.int64), strict=True))
         truth = np.broadcast_to(value(wire, given) == sign, len(rows))
         if not wires or truth.all() or not truth.any():
@@ -67,7 +68,7 @@ def tree_text(names: Sequence[str], tables: Sequence[TruthTable]) -> str | None:
         if (truth ^ truth[0] == rows.sum(axis=1) % 2).all():
             signs = [not truth[0], *[True] * (len(wires) - 1)]
             return _join(" ^ ", [write(*pair) for pair in zip(wires, signs, strict=True)])
-        terms = [[write(wires[abs(k) - 1], k > 0) for k in term] for term in _minimal(rows[truth])]
+        terms = [[write(wires[abs(k) - 1], k > 0) for k in term] for term in prime_cover(truth)]
         return _join(" | ", [_join(" & ", term) for term in terms])
 
     try:
@@ -83,7 +84,7 @@ def table_text(names: Sequence[str], values: Booleans) -> str | None:
         return str(bool(values[0]))
     if len(names) > _MOST_INPUTS:
         return None
-    return terms_text(_minimal(all_assignments(len(names))[values]), names)
+    return terms_text(prime_cover(values.reshape((2,) * len(names)).T.ravel()), names)
 
 
 def _join(operator: str, parts: Sequence[_Text]) -> _Text:
@@ -95,14 +96,3 @@ def _join(operator: str, parts: Sequence[_Text]) -> _Text:
     if sum(map(len, operands)) > _LONGEST:
         raise _Unreadable
     return operator, sorted(operands, key=lambda text: (len(text.lstrip("~")), text.lstrip("~")))
-
-
-def _minimal(minterms: Booleans) -> list[Term]:
-    """Few and short terms for a function that is not constant."""
-    from sympy import And, Or, SOPform, symbols  # SymPy is slow to import.
-
-    variables = symbols(f"v:{minterms.shape[1]}")
-    literals = {v: k for k, v in enumerate(variables, 1)}
-    literals |= {~v: -k for v, k in literals.items()}
-    form = SOPform(variables, minterms.astype(int).tolist())
-    return [tuple(literals[v] for v in And.make_args(term)) for term in Or.make_args(form)]

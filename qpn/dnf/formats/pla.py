@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from qpn.dnf.formats.outputs import output_place
 from qpn.errors import InputError
 from qpn.model.formula import Formula, Term, check_size
-from qpn.model.schema import suggestion
 
 HEADER = re.compile(r"^[^\S\n]*\.(i|mv)\b", re.IGNORECASE | re.MULTILINE)
 _SEPARATORS = re.compile(r"[\s|,;]+")
@@ -62,7 +62,7 @@ def parse_pla(text: str, output: int | str | None = None) -> Formula:
             f"line {last}: the file ends after {len(table.rows)} rows, but '.p' promises "
             f"{promised}. Check that it is not cut off, or correct '.p'."
         )
-    return _formula(table, _output_column(table, output))
+    return _formula(table, output_place(output, table.counts[".o"], table.names.get(".ob", [])))
 
 
 def _formula(table: _Pla, output: int) -> Formula:
@@ -181,20 +181,4 @@ def _wrong_length(table: _Pla, number: int) -> InputError:
     return InputError(
         f"line {number}: the row does not have {table.counts['.i']} inputs and "
         f"{table.counts['.o']} outputs. Check that it is not cut off, or correct '.i' and '.o'."
-    )
-
-
-def _output_column(table: _Pla, output: int | str | None) -> int:
-    outputs, names = table.counts[".o"], table.names.get(".ob", [])
-    if output is None and outputs == 1:
-        return 0
-    if output in names:
-        return names.index(str(output))
-    if re.fullmatch("[0-9]{1,9}", str(output)) and 1 <= int(str(output)) <= outputs:
-        return int(str(output)) - 1
-    cause = f"has {outputs} outputs" if output is None else f"has no output {output!r}"
-    raise InputError(
-        f"{cause}. Pick one with --output-column (output= in Python), by its number from 1 to "
-        f"{outputs}"
-        + (f" or by its name. {suggestion(str(output or ''), names)}" if names else ".")
     )

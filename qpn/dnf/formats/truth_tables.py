@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from qpn import limits
+from qpn.dnf.formats.outputs import output_place
 from qpn.errors import InputError, TooLargeError
 from qpn.model.arrays import Booleans, Floats, Integers
-from qpn.model.formula import Formula, Term, check_size
-from qpn.model.schema import suggestion
+from qpn.model.formula import Formula, check_size
+from qpn.model.formula_cover import prime_cover
 
 _WORDS = {"true": "1", "false": "0"}
 
@@ -27,9 +28,8 @@ def from_function(function: Callable[..., Any], variables: int | None) -> Formul
     takes_row = len(names) == 1 and variables is not None
     if variables is None and not names:
         raise InputError("the function names no variable. Give their number as variables=.")
-    if takes_row or not names:
-        names = []
-    elif variables not in (None, len(names)):
+    names = [] if takes_row else names
+    if names and variables not in (None, len(names)):
         raise InputError(f"the function takes {len(names)} variables. Leave variables= out.")
     count = _checked_count(len(names) or variables or 0)
     values = []
@@ -102,24 +102,13 @@ def _from_rows(
             f"{word} {lines[row]}: column {column + 1} is neither 0 nor 1. Keep only inputs and "
             "outputs, and write - for an output that does not matter."
         )
-    outputs = names[inputs:] or [str(k + 1) for k in range(rows.shape[1] - inputs)]
-    values = rows[:, inputs + _output_place(outputs, output)]
+    values = rows[:, inputs + output_place(output, rows.shape[1] - inputs, names[inputs:])]
     places = rows[:, :inputs].astype(np.int64) @ (1 << np.arange(inputs)[::-1])
     true, false = np.zeros((2, 1 << inputs), bool)
     true[places[values == 1]], false[places[values == 0]] = True, True
     for row in np.flatnonzero((true & false)[places])[-1:]:
         raise InputError(f"{word} {lines[row]}: its inputs have both outputs. Delete one row.")
     return _formula(true, true | false, names[:inputs] if all(names[:inputs]) else None)
-
-
-def _output_place(outputs: list[str], output: int | str | None) -> int:
-    if output is None and len(outputs) > 1:
-        raise InputError(f"has the outputs {', '.join(outputs)}. Pick one with --output-column.")
-    numbers = [str(k + 1) for k in range(len(outputs))]
-    for known in ([name.lower() for name in outputs], numbers):
-        if (wanted := str(1 if output is None else output).lower()) in known:
-            return known.index(wanted)
-    raise InputError(f"has no output {output!r}. {suggestion(str(output), outputs)}")
 
 
 def _checked_count(variables: int) -> int:
@@ -133,31 +122,5 @@ def _checked_count(variables: int) -> int:
 
 
 def _formula(true: Booleans, specified: Booleans, names: Sequence[str] | None) -> Formula:
-    off_set = None if specified.all() else _cover(specified & ~true)
-    return Formula(_cover(true), len(true).bit_length() - 1, names or None, off_set=off_set)
-
-
-def _cover(table: Booleans) -> list[Term]:
-    """Prime terms of which none is idle, by Minato and Morreale's recursion on bit masks."""
-    variables, terms, literals = len(table).bit_length() - 1, list[Term](), 0
-
-    def cover(must: int, may: int, number: int, prefix: Term) -> int:
-        """Add terms that meet all of `must` and stay within `may`. Returns what they meet."""
-        nonlocal literals
-        size = 1 << variables - number + 1
-        if not must:
-            return 0
-        if may == (1 << size) - 1:
-            terms.append(prefix)
-            check_size(variables, literals := literals + len(prefix))
-            return may
-        half = size // 2
-        (must_1, must_0), (may_1, may_0) = ((n >> half, n & (1 << half) - 1) for n in (must, may))
-        met_0 = cover(must_0 & ~may_1, may_0, number + 1, (*prefix, -number))
-        met_1 = cover(must_1 & ~may_0, may_1, number + 1, (*prefix, number))
-        both = cover(must_0 & ~met_0 | must_1 & ~met_1, may_0 & may_1, number + 1, prefix)
-        return (met_1 | both) << half | met_0 | both
-
-    mask = int.from_bytes(np.packbits(table, bitorder="little").tobytes(), "little")
-    cover(mask, mask, 1, ())
-    return terms
+    off_set = None if specified.all() else prime_cover(specified & ~true)
+    return Formula(prime_cover(true), len(true).bit_length() - 1, names or None, off_set=off_set)
