@@ -61,13 +61,16 @@ def dnf(
     membership: Annotated[
         bool, typer.Option("--membership", help="Take the shots from the membership circuit.")
     ] = False,
+    settings: options.SetOption = None,
     **run: Any,
 ) -> options.Reportable:
     """Learn a DNF formula under a product distribution, by biased Fourier sampling."""
     target = _target(file, output_column, variables)
     from qpn.dnf.formats.reading import read_probabilities
-    from qpn.dnf.workflow import learn_dnf
+    from qpn.dnf.workflow import METHODS, learn_dnf
 
+    method_options = options.method_options(settings)
+    METHODS.find(method).check_options(method_options)
     return learn_dnf(
         target,
         probabilities=None if probabilities is None else read_probabilities(probabilities),
@@ -78,6 +81,7 @@ def dnf(
         noise=noise,
         membership=membership,
         **run,
+        **method_options,
     )
 
 

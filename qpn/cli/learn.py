@@ -9,8 +9,8 @@ from qpn.cli import options
 from qpn.errors import InputError
 
 _METHODS = (
-    "hallgren, qsq, joint, gradient, lattice, or one that a package adds. By default hallgren for "
-    "a register label, and joint for an amplitude label."
+    "hallgren, qsq or joint; a classical rival: gradient, lattice or membership; or one that a "
+    "package adds. By default hallgren for one neuron with a register label, and otherwise joint."
 )
 
 
@@ -28,14 +28,7 @@ def learn(
         int | None,
         typer.Option(help="The most example states to use, or examples for a classical method."),
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="NAME=VALUE",
-            help="An option of the method, such as tolerance=0.01 for qsq. Repeatable.",
-        ),
-    ] = None,
+    settings: options.SetOption = None,
     trace: options.TraceOption = False,
     **run: Any,
 ) -> options.Reportable:
@@ -49,7 +42,7 @@ def learn(
     from qpn.neurons import workflow
     from qpn.neurons.methods import choose_method
 
-    method_options = dict(map(_parse_setting, settings or []))
+    method_options = options.method_options(settings)
     return workflow.learn(
         loaded,
         method=choose_method(loaded, method, method_options),
@@ -58,13 +51,3 @@ def learn(
         **run,
         **method_options,
     )
-
-
-def _parse_setting(text: str) -> tuple[str, Any]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise typer.BadParameter(f"write NAME=VALUE, not {text!r}.", param_hint="--set")
-    try:
-        return name.replace("-", "_"), int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        return name.replace("-", "_"), value

@@ -5,6 +5,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
@@ -53,6 +54,33 @@ QpyVersionOption = Annotated[
         show_default="the oldest that holds the circuit",
     ),
 ]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="An option of the method, such as strict=true for qsq or degree=3 for feldman. "
+        "Repeatable.",
+    ),
+]
+
+
+def method_options(settings: list[str] | None) -> dict[str, Any]:
+    """What --set gave, with each value as a bool, a number or else text."""
+    parsed = {}
+    for setting in settings or ():
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise typer.BadParameter(f"write NAME=VALUE, not {setting!r}.", param_hint="--set")
+        parsed[name.replace("-", "_")] = _value(text)
+    return parsed
+
+
+def _value(text: str) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 class Reportable(Protocol):

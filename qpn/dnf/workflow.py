@@ -251,15 +251,16 @@ def _checked_result(
     """Put what a learner or an estimator found to the final check."""
     report("Checking the error rate on fresh examples")
     checks = oracle.check(learned.hypothesis, epsilons)
-    verified = all(check.verified for check in checks)
+    verdict = check_fields(checks[0])
+    verdict["verified"] = all(check.verified for check in checks)
     shots, basis = learned.evidence.shots, learned.evidence.basis
     infidelity = float(1 - np.prod(1 - stray_rates(oracle.true_probabilities, basis)))
     notes = _notes(oracle, basis, infidelity, shots.stray_share) + _verdict_notes(*checks)
-    if not verified:
+    if not verdict["verified"]:
         notes.append("Raise the number of copies" + ", or use auto" * (method == "feldman") + ".")
     return DnfResult(
         method=method,
-        **check_fields(checks[0]) | {"verified": verified},
+        **verdict,
         specified_loss=checks[-1].loss,
         specified_loss_bound=checks[-1].bound,
         formula=learned.hypothesis.text(names),

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from qpn.cli import main
+from qpn.cli.options import method_options
 
 CIRCUITS = Path(__file__).parents[2] / "circuits"
 
@@ -39,3 +40,18 @@ def test_exit_statuses(dnf):
     status, out, error = dnf("full-adder.pla")
     assert (status, out) == (2, "") and "--output-column" in error
     assert "has 2 values" in dnf("three-terms.dnf", "-p", "0.1,0.2")[2]
+
+
+def test_set_gives_the_method_its_options(dnf):
+    feldman = "three-terms.dnf", "--method=feldman", "--backend=emulator", "--json"
+    sets = json.loads(dnf(*feldman, "--set", "degree=1")[1])["hypothesis"]["sets"]
+    assert max(map(len, sets)) == 1
+    for setting, cause in (("seed=2", "no option 'seed'"), ("degree", "NAME=VALUE")):
+        status, _, error = dnf(*feldman, "--set", setting)
+        assert status == 2 and cause in error
+
+
+def test_set_reads_each_value_as_its_type():
+    given = ["strict=True", "a = false", "mu-error=1e-2", "n=-3", "worst_case=up"]
+    expected = {"strict": True, "a": False, "mu_error": 0.01, "n": -3, "worst_case": "up"}
+    assert repr(method_options(given)) == repr(expected)
