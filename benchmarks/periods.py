@@ -77,7 +77,9 @@ def sharp_wave(rng: np.random.Generator) -> tuple[np.ndarray, float, list[str]]:
         "stairs": np.floor(4 * phase),
     }
     shape = shapes[str(rng.choice(list(shapes)))]
-    values = (shape - shape.mean()) / (shape.std() or 1)
+    if not np.ptp(shape):  # Every sample missed the square's top, or its foot.
+        return sharp_wave(rng)
+    values = (shape - shape.mean()) / shape.std()
     if rng.random() < 0.6:
         size = np.exp(rng.uniform(np.log(0.005), np.log(0.4)))
         values += size * red_noise(rng, length, rng.choice([0, 0, 0.7]))

@@ -73,7 +73,7 @@ def loss(wave: Wave) -> float:
     Two such functions are tried, each on values that it was not fitted to: the harmonics, by
     generalised cross-validation, and the other half of the table, which follows jumps.
     """
-    points = np.flatnonzero(wave.fitter.series.known)
+    points = wave.fitter.series.points
     values = (wave.periodic + wave.residual)[points]
     by_harmonics = wave.variance * (1 + len(wave.coefficients) / len(points)) / np.var(values)
     return float(min(1.0, by_harmonics, folding_loss(points, values, wave.period)))

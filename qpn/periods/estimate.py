@@ -95,8 +95,9 @@ def _alias(wave: Wave) -> float | None:
     repeat = wave.pattern.repeat
     cycles = round(repeat / wave.period)
     if repeat <= _LONGEST_BY_CHANCE and cycles > 1:
-        return wave.period * cycles if wave.harmonics > 1 else None
-    other = wave.pattern.simpler_fold(cycles) if 2 * repeat <= wave.fitter.length else None
+        is_plain_sine = wave.harmonics == 1 and len(wave.pattern.places) == repeat
+        return None if is_plain_sine else wave.period * cycles
+    other = wave.pattern.simpler_fold(cycles) if repeat < wave.fitter.length else None
     return wave.period * cycles / other if other else None
 
 

@@ -32,6 +32,7 @@ class TimeSeries:
     def __init__(self, values: Iterable[Any]) -> None:
         self.values = _checked(values)
         self.known = np.array([value == value for value in self.values])
+        self.points = np.flatnonzero(self.known)
         self._given = [value for value in self.values if value == value]
         self.count = len(self._given)
         if self.count < _FEWEST_VALUES:

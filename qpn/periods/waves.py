@@ -133,7 +133,10 @@ class Fitter:
     def most_harmonics(self, frequency: float, wanted: int = 0) -> int:
         """Those worth trying. They end before one aliases to within a bin of another."""
         most = min(max(_USUAL_HARMONICS, wanted, round(0.5 / frequency)), MOST_HARMONICS)
-        distinct = max(1, self.distinct_phases(frequency) // 2)
+        phases = self.distinct_phases(frequency)
+        # Gaps may hide some phases altogether, as weekends do.
+        seen = int(np.count_nonzero(np.bincount(self.series.points % phases)))
+        distinct = max(1, (seen - (seen < phases)) // 2)
         # With nearly all the lines, an alias could win by the few that each leaves out.
         most = distinct if distinct < min(1.5 * most, MOST_HARMONICS) else most
         return min(most, distinct, self.count // _VALUES_PER_HARMONIC)
@@ -307,9 +310,9 @@ class Wave:
         error = student * math.sqrt(variance / self._slope[1]) / real
         if self.harmonics >= _FEWEST_IN_A_JUMP:
             # A jump could lie anywhere between two sampled phases, and shows in high harmonics.
-            roughness = (
-                weights[self.fitter.most_harmonics(self.frequency) // 2 :].sum() / weights.sum()
-            )
+            # They hold half of its weight. A rougher wave has more jumps, and is no less certain.
+            high = weights[self.fitter.most_harmonics(self.frequency) // 2 :]
+            roughness = min(0.5, high.sum() / weights.sum())
             phases = self.fitter.distinct_phases(self.frequency)
             error = math.hypot(error, 2 * roughness**2 / (phases * self.fitter.length))
         return float(min(error * self.period**2, self.period))

@@ -148,6 +148,23 @@ def test_an_alias_is_named_and_only_a_week_or_an_order_stands(values, alias, ver
     assert result.verified == verified and f"period {alias} has the very same" in result.summary()
 
 
+def test_an_alias_is_doubted_even_if_its_repeat_is_seen_only_once():
+    result = emulate((X[:132] - 1.7) % (71 / 9) < 2)
+    assert not result.verified or result.period == pytest.approx(71 / 9, rel=0.01)
+
+
+def test_a_week_without_its_weekends_is_no_shorter_wave():
+    for seed in range(25):
+        values = np.resize([*noise(5, seed), np.nan, np.nan], 200) + 0.1 * noise(200, seed + 100)
+        result = emulate(values, seed, epsilon=0.3)
+        assert result.verified and result.period == pytest.approx(7, rel=0.01)
+
+
+def test_gaps_may_hide_one_phase_of_a_saw():
+    values = np.where(X[:150] % 47 == 5, np.nan, X[:150] % 23.5 + 0.05 * noise(150))
+    assert emulate(values).period == pytest.approx(23.5, rel=0.01)
+
+
 def test_noise_that_recurs_once_is_no_period():
     values = np.round(20 * wave(18, 115))
     values[[7, 61]] += 1
