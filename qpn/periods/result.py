@@ -104,7 +104,8 @@ def notes(series: TimeSeries, estimate: PeriodEstimate, epsilon: float) -> tuple
     if series.distinct == 1:
         said.append("The table is constant.")
     elif estimate.period is None and series.is_text:
-        said.append("Text has a period only if it repeats exactly, twice at least.")
+        example = series.values[series.points[0]]
+        said.append(f"Text, such as {example!r:.40}, has a period only if it repeats exactly.")
     elif estimate.period is None:
         said.append("No period stands out from noise and trend. One must repeat twice at least.")
     elif not estimate.stands_out:

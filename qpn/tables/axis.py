@@ -22,6 +22,8 @@ _CLOCK_UNITS = {"days": _DAY, "hours": 3600, "minutes": 60}
 _OTHER_FORMATS = (
     "ISO8601",
     "%Y%m",
+    "%YM%m",
+    "%G-W%V-%u",
     "%b-%y",
     "%H:%M",
     "%H:%M:%S",
@@ -66,6 +68,8 @@ def read_axis(column: pd.Series) -> Axis | None:
 
 def _readings(column: pd.Series) -> Iterator[tuple[Floats, bool]]:
     """x as numbers, and as seconds in each format of date that fits most rows."""
+    if re.fullmatch(r"\d{4}-W\d\d", column.iloc[0]):
+        column = column + "-1"
     sample = column.iloc[:: max(1, len(column) // _SAMPLED_ROWS)]
     if is_number(sample).mean() > 0.5:
         yield numbers(column, gaps=False), False
@@ -101,7 +105,10 @@ def _regular(x: Floats, column: pd.Series, is_time: bool) -> Axis:
     is_ordered = (np.diff(x) > 0).all() or (np.diff(x) < 0).all()
     fault = InputError if is_time or is_ordered else NoAxisError
     if not gaps.all():
-        raise fault(f"{at(order[1 + gaps.argmin()])} comes twice. Keep one row for each x.")
+        raise fault(
+            f"{at(order[1 + gaps.argmin()])} comes twice. Keep one row for each x, or delete that "
+            "column."
+        )
     usual = np.quantile(gaps, 0.2, method="lower")
     step = gaps[np.abs(gaps / usual - 1) < 2 * _SLACK].mean()
     steps = np.maximum(1, np.rint(gaps / step))

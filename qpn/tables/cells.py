@@ -19,6 +19,7 @@ _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"
 # A number with a unit or a slip of the pen is no title.
 _DAMAGED = r"[-+~<>$]?\d[\d.,\s]*\S{0,3}|(?i:[-+]?inf\w*)"
+_PRINTED_LIST = re.compile(r"\s*+\[([^\[\]]++)\]\s*+")
 _MOST_CELLS = 8 << limits.TABLE_BITS
 _MOST_COLUMNS = 1 << 14
 _MOST_TITLE_LINES, _SAMPLED_LINES = 100, 200
@@ -37,6 +38,8 @@ class Cells:
 def split_cells(text: str) -> Cells:
     """Titles, comments and empty columns are passed over. A single row comes as a column."""
     text = text.replace("\u2212", "-").replace("\u00a0", " ")
+    if listed := _PRINTED_LIST.fullmatch(text):
+        text = " ".join(listed[1].split())
     if sum(map(text.count, "\n,;\t|")) > _MOST_CELLS:
         raise TooLargeError(f"holds more than {_MOST_CELLS:,} cells. Shorten it.")
     lines = pd.Series(text.split("\n"), dtype=object, index=pd.RangeIndex(1, text.count("\n") + 2))
@@ -72,7 +75,7 @@ def is_number(column: pd.Series) -> pd.Series:
 def numbers(column: pd.Series, *, gaps: bool) -> Floats:
     """A column's numbers, with NaN for a missing one if `gaps` are allowed."""
     text = column
-    if "," in (joined := "".join(column)):
+    if "," in (joined := "\n".join(column)):
         marked = column[column.str.contains(",")]
         is_grouped = marked.str.fullmatch(_THOUSANDS).all()
         if is_grouped and marked.str.contains(r"[.,].*[.,]").any():
@@ -84,6 +87,11 @@ def numbers(column: pd.Series, *, gaps: bool) -> Floats:
             )
         else:
             text = column.str.replace(",", ".")
+    elif "." in joined and _may_group_by_points(joined):
+        raise InputError(
+            "its points, as in 1.234, could mark thousands, since smaller numbers have none. Write "
+            "no thousands marks, or give every number its decimals."
+        )
     is_bad = ~np.isfinite(pd.to_numeric(text, errors="coerce").to_numpy(dtype=float))
     wrong = column[is_bad][~is_missing(column[is_bad])] if gaps else column[is_bad]
     if len(wrong):
@@ -100,6 +108,11 @@ def all_numbers(cells: Cells) -> Floats:
     frame = cells.frame
     column = pd.Series(frame.to_numpy().ravel(), frame.index.repeat(frame.shape[1]), dtype=object)
     return numbers(column, gaps=False).reshape(frame.shape)
+
+
+def _may_group_by_points(lines: str) -> bool:
+    decimal = r"\.(?!\d{3}$)|^[-+]?(?:0?|\d{4,})\."
+    return not re.search(decimal, lines, re.M) and bool(re.search(r"^-?\d{3}$", lines, re.M))
 
 
 def _separator(lines: pd.Series) -> str:
@@ -192,8 +205,9 @@ def _first_data_row(frame: pd.DataFrame) -> int:
     is_value = (is_number(cells) | is_missing(cells)).to_numpy().reshape(top.shape) & is_filled
     is_data = is_value.any(axis=1)
     if used.sum() > 1:
-        # A header may be numbers over an unnamed index, and a title a lone number.
-        is_data &= is_filled[:, used.argmax()]
+        # A header may be whole numbers over an unnamed index, and a title a lone number.
+        is_decimal = cells.str.fullmatch(r"[-+]?\d*[.,]\d+").to_numpy().reshape(top.shape)
+        is_data &= is_filled[:, used.argmax()] | is_decimal.any(axis=1)
         is_data |= top.iloc[:, used.argmax()].str.match(r"\d+[-/.]\d+[-/.]\d+").to_numpy()
         headers = np.flatnonzero(~is_data & is_filled[:, used].all(axis=1))
         if len(headers) and (is_filled[: headers[0]].sum(axis=1) < 2).all():

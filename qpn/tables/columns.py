@@ -9,6 +9,8 @@ from qpn.tables.axis import Axis, NoAxisError, read_axis
 from qpn.tables.cells import Cells, is_missing, is_number, numbers
 
 _SAMPLED_ROWS, _LISTED_NAMES = 1000, 14
+_DATE = r"\d[-/.:QM].*\d|(?i:\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W.*\d\d)"
+_CLOCK = r"(?i)\d\d?:\d\d[:.\d]*(?: ?[ap]m)?"
 
 
 def series(cells: Cells, column: str | None) -> tuple[list[int | float | str], Axis]:
@@ -33,9 +35,12 @@ def _chosen(cells: Cells, column: str | None) -> int:
     names = [name or str(place) for place, name in enumerate(cells.names or [""] * width, 1)]
     listed = ", ".join(names[:_LISTED_NAMES]) + ", ..." * (width > _LISTED_NAMES)
     if column is None and width > 2:
-        raise InputError(f"has {width} columns: {listed}. Pick the values with --column NAME.")
+        wrapped = "" if cells.names else " If every cell is a value, write one a line."
+        raise InputError(
+            f"has {width} columns: {listed}. Pick the values with --column NAME.{wrapped}"
+        )
     if column is None:
-        return 0 if _is_dated(frame.iloc[:, -1]) else width - 1
+        return 0 if _is_dated(last := frame.iloc[:, -1]) and last.is_unique else width - 1
     for known in (names, [name.casefold() for name in names], [*map(str, range(1, width + 1))]):
         for asked in (column, column.casefold()):
             if known.count(asked) == 1:
@@ -47,9 +52,7 @@ def _chosen(cells: Cells, column: str | None) -> int:
 
 def _is_dated(column: pd.Series) -> bool:
     sample = column.head(_SAMPLED_ROWS)
-    return sample.is_unique and bool(
-        sample.str.contains(r"\d[-/.:Q].*\d").all() and not is_number(sample).any()
-    )
+    return bool(sample.str.contains(_DATE).all() and not is_number(sample).any())
 
 
 def _values(column: pd.Series) -> np.ndarray:
@@ -67,10 +70,14 @@ def _values(column: pd.Series) -> np.ndarray:
 
 
 def _axis(cells: Cells, chosen: int, *, is_named: bool) -> Axis:
-    """The first column of dates, or else the first column. Failing those, the rows' order."""
+    """The first dates, with any times beside them, or else the first column, or the rows."""
     frame = cells.frame
     others = [frame.iloc[:, place] for place in range(frame.shape[1]) if place != chosen]
-    dated = [each for each in others[bool(chosen) :] if _is_dated(each)]
+    dated = [each for each in others if _is_dated(each)]
+    if len(dated) > 1 and dated[1].head(_SAMPLED_ROWS).str.fullmatch(_CLOCK).all():
+        dated.insert(0, dated[0] + " " + dated[1])
+    # One date on every row is that of the export.
+    dated = [each for each in dated if (each != each.iloc[0]).any()]
     for column in (*dated, *others[: bool(chosen)]) if len(frame) > 1 else ():
         try:
             if axis := read_axis(column):

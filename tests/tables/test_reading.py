@@ -43,6 +43,8 @@ def read(tmp_path_factory):
         "f,day\n0.5,2031-03-01\n-1.25,2031-03-02\n3,2031-03-03\n0.5,2031-03-04\n",
         "a,b,c,d\n0.5,-1.25,3,0.5\n",
         "0.5,\n-1.25,\n3,\n5E-1,\n",
+        "[0.5, -1.25,\n 3, 0.5]\n",
+        "[ 0.5  -1.25  3.\n  0.5 ]\n",
     ],
 )
 def test_tables_as_people_save_them(read, text):
@@ -62,6 +64,8 @@ def test_tables_as_people_save_them(read, text):
         ("01.12.2030 01.01.2031 01.03.2031 01.04.2031", 1, "months"),
         ("203011 203012 203102 203103", 1, "months"),
         ("Nov-1-2030 Dec-1-2030 Feb-1-2031 Mar-1-2031", 1, "months"),
+        ("2030M11 2030M12 2031M02 2031M03", 1, "months"),
+        ("2030-W51 2030-W52 2031-W02 2031-W03", 7, "days"),
         ("2030Q3 2030Q4 2031Q2 2031Q3", 3, "months"),
         ("2031-03-01T23:30 2031-03-01T23:45 2031-03-02T00:15 2031-03-02T00:30", 15, "minutes"),
     ],
@@ -99,10 +103,26 @@ def test_dates_in_words_beside_remarks_and_thousands(read):
     assert read("1 Mar 2031,5\n2 Mar 2031,7\n") == [5, 7]
 
 
+def test_x_may_be_a_date_and_a_time_in_any_columns(read):
+    text = "id,day,at,n\na,13/03/2031,22:00,5\nb,13/03/2031,23:00,6\nc,14/03/2031,01:00,7\n"
+    table = read(text, "n", reader=qpn.read_table)
+    assert table == (pytest.approx([5, 6, nan, 7], nan_ok=True), 1, "hours")
+    text = "saved,day,n\n2031-05-05,Mar 1 2031,5\n2031-05-05,Mar 2 2031,6\n2031-05-05,Mar 4 2031,7"
+    assert read(text, "n") == pytest.approx([5, 6, nan, 7], nan_ok=True)
+
+
+def test_two_series_in_turn_are_not_read_as_one(read):
+    rows = (f"{site},2031-03-0{day},{day}\n" for day in (1, 2, 3) for site in "AB")
+    with pytest.raises(qpn.InputError, match=r"line 3.*twice"):
+        read("site,day,n\n" + "".join(rows), "n")
+
+
 def test_a_function_target_has_rows_without_gaps(read):
     assert read("a;b\n1;2,5\n3;4\n", reader=read_rows).tolist() == [[1, 2.5], [3, 4]]
     with pytest.raises(qpn.InputError, match="line 2"):
         read("1,2.5,3\n4,5.5\n", reader=read_rows)
+    with pytest.raises(qpn.InputError, match="line 1"):
+        read(",2.5\n3,4\n5,6\n", reader=read_rows)
 
 
 def test_only_reading_a_table_imports_pandas():
@@ -125,6 +145,7 @@ def test_wrong_types_are_refused(arguments):
         ("x,f\n0,about 3\n1,2.5\n2,3.5\n", "line 2"),
         ("1.2.3\n1\n2\n", "line 1"),
         ("1,200\n3,400\n15\n", "decimals or thousands"),
+        ("1.200\n3.400\n950\n", "could mark thousands"),
         ("a,b,c\n1,2,3\n2,3,4\n", "3 columns: a, b, c.*--column"),
         ("hour,value\n0,5\n1,6\n0,7\n1,8\n", "first column.*line 4.*--column value"),
         ("0,5\n1,6\n2,5\n3,1\n0,7\n1,8\n2,1\n", "decimal comma, or a counter"),
