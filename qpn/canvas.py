@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from qpn.storage import write_output
 from qpn.text import FilePath
 
 _FORMATS = ("png", "svg", "pdf")
+_DPI, _MOST_PIXELS = 150, 5e7
 _NO_GLYPH = "the font lacks some characters. Set font.family in a matplotlibrc file."
 
 
@@ -41,8 +43,9 @@ def save_figure(figure: Any, path: FilePath, *, overwrite: bool | None = True) -
     if ending not in _FORMATS:
         raise InputError(f"{path}: end the name of a figure in .png, .svg or .pdf.")
     stream, crop = io.BytesIO(), None if figure.is_sized else "tight"
+    dpi = min(_DPI, math.sqrt(_MOST_PIXELS / figure.get_size_inches().prod()))
     with warnings.catch_warnings(record=True) as caught:
-        figure.savefig(stream, format=ending, dpi=150, bbox_inches=crop)
+        figure.savefig(stream, format=ending, dpi=dpi, bbox_inches=crop)
     write_output(Path(path), stream.getvalue(), overwrite=overwrite)
     # Matplotlib warns for each character that its font lacks.
     for message in dict.fromkeys(

@@ -123,7 +123,8 @@ def latex_text(text: str) -> str:
     from pylatexenc.latexencode import unicode_to_latex
 
     line = " ".join(text.split())
-    return unicode_to_latex(line, unknown_char_policy="replace", unknown_char_warning=False)
+    line = unicode_to_latex(line, unknown_char_policy="replace", unknown_char_warning=False)
+    return line.replace("|", r"\textbar{}")
 
 
 def _html_row(row: Sequence[Cell], tag: str, side: str) -> str:
@@ -145,7 +146,7 @@ def _tabular(columns: str, *blocks: Sequence[Sequence[Cell]]) -> str:
 def _latex_cell(cell: Cell) -> str:
     if isinstance(cell, str):
         # After a row's end, LaTeX would take a bracket for the start of an option.
-        return "{}" * cell.startswith(("[", "*")) + latex_text(cell).replace("|", r"\textbar{}")
+        return "{}" * cell.startswith(("[", "*")) + latex_text(cell)
     digits, _, power = cell_text(cell).replace(",", "{,}").partition("e")
     return rf"${digits} \times 10^{{{int(power)}}}$" if power else f"${digits}$"
 

@@ -17,6 +17,7 @@ from qpn.errors import InputError
 # would not do: it survives a user's edits, and a circuit that is loaded and saved again.
 # Readers of QPY and PDF ignore what follows the content.
 _COMMENTS = {".qasm": b"// %s\n", ".svg": b"<!-- %s -->\n", ".pdf": b"%% %s\n", ".qpy": b"%s"}
+_COMMENTS[".tex"] = _COMMENTS[".pdf"]
 _MARK = b"Written by qpn, checksum"
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 _TAIL_BYTES = 100

@@ -74,6 +74,7 @@ def test_resource_tables_show_themselves():
 def test_a_problem_shows_its_keys_and_derived_sizes_in_a_few_lines():
     problem = qpn.random_network(12, 1000, seed=1)
     assert_says_the_same(problem)
+    assert_says_the_same(FORMULA)
     assert "(1,000 in all)" in problem.summary()
     assert len(problem.summary()) < 3000
     table = qpn.Problem(target={"function": np.eye(4), "dimension": 2}, inputs={"bits": 2})

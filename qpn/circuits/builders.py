@@ -7,6 +7,7 @@ from qiskit.quantum_info import SparsePauliOp
 
 from qpn.arguments import checked
 from qpn.circuits.experiment import Style
+from qpn.circuits.hadamard_test import shift_title
 from qpn.model.problem import Problem
 from qpn.neurons.encoding import example_state
 from qpn.neurons.experiment import NeuronExperiment as NeuronExperiment
@@ -142,7 +143,9 @@ def shift_test_circuit(
         (20, ['test', 'flag'])
     """
     readout = shift_readout(problem, shift, coordinate)
-    return NeuronExperiment(example_state(problem), readout).circuit(style)
+    circuit = NeuronExperiment(example_state(problem), readout).circuit(style)
+    circuit.metadata["title"] = shift_title(readout)
+    return circuit
 
 
 @checked

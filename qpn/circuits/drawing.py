@@ -1,22 +1,25 @@
-"""Drawings that stay readable at any size: a wide circuit gets one wire a register."""
+"""A circuit's diagram as a Matplotlib figure."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import groupby
+import math
+from typing import Any
 
-from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.figure import Figure
-from qiskit.circuit import CircuitInstruction, Gate, QuantumCircuit, QuantumRegister, Qubit
+from matplotlib.patches import Circle, Rectangle
+from qiskit.circuit import QuantumCircuit
 
 from qpn.arguments import checked
-from qpn.errors import TooLargeError
+from qpn.canvas import PaperFigure
+from qpn.circuits.diagram import CHARACTER, GAP, Column, Mark, Wire, column_width, diagram
 
-_MOST_WIRES, _MOST_GATES = 40, 400
-_MOST_DECOMPOSED_GATES = 2_000
-_SHOWN_OF_A_FAMILY = 3
-_NAMES_IN_A_BOX = 3
-_PLAIN = {"measure", "reset", "barrier", "if_else"}
+# All lengths are in units of the space between two wires.
+_INCHES, _POINTS = 0.34, 9
+_HALF_BOX, _LEAD = 0.39, 0.8
+_FILL = "#CFE5F5"
+_DIAL = [
+    (0.26 * math.cos(k * math.pi / 12), 0.14 - 0.26 * math.sin(k * math.pi / 12)) for k in range(13)
+]
 
 
 @checked
@@ -24,10 +27,11 @@ def draw_circuit(circuit: QuantumCircuit, *, decompose: int = 0) -> Figure:
     """Draw a circuit's blocks, at a size that stays readable.
 
     A circuit that is too wide or too long gets one wire a register, and one box for each run of
-    gates.
+    gates. Long ones are folded. The last measurements share a column, each with its bits' name.
 
     Args:
-        circuit: Any circuit.
+        circuit: Any circuit. Its `metadata` may hold a `title`, and the qubits' names for a
+            register, as in `{"qubit_names": {"x": ["rain", "wind"]}}`.
         decompose: Open the blocks this many levels deep.
 
     Returns:
@@ -41,107 +45,91 @@ def draw_circuit(circuit: QuantumCircuit, *, decompose: int = 0) -> Figure:
         >>> figure = qpn.draw_circuit(qpn.circuits.fourier_circuit(qpn.example_problem()))
         >>> figure.savefig("fourier.pdf")
     """
-    for _ in range(decompose):
-        blocks = {gate.name for gate in circuit.data if _is_block(gate)}
-        if not blocks:
-            break
-        circuit = circuit.decompose(list(blocks))
-        if len(circuit) > _MOST_DECOMPOSED_GATES:
-            raise TooLargeError(
-                f"decompose: that leaves {len(circuit):,} gates, and a drawing holds at most "
-                f"{_MOST_DECOMPOSED_GATES:,}. Decompose less, or use a smaller problem."
-            )
-    most_gates = _MOST_DECOMPOSED_GATES if decompose else _MOST_GATES
-    fits = circuit.num_qubits <= _MOST_WIRES and len(circuit) <= most_gates
-    shown = _with_plain_blocks(circuit) if fits else _overview(circuit)
-    figure = shown.draw("mpl", style={"name": "clifford", "gatefacecolor": "#CFE5F5"}, fold=30)
-    pyplot.close(figure)
+    shown = diagram(circuit, decompose)
+    pen, pitch = _Pen(ax := PaperFigure().add_axes((0, 0, 1, 1))), len(shown.wires) + 1
+    ends = [
+        pen.row(shown.wires, row, k * pitch, is_last=row is shown.rows[-1])
+        for k, row in enumerate(shown.rows)
+    ]
+    pen.text(0, -1.1, shown.title, "left")
+    ax.add_collection(LineCollection(pen.lines, colors="black", linewidths=0.8, zorder=1))
+    ax.add_collection(PatchCollection(pen.shapes, match_original=True, zorder=2))
+    ax.add_collection(LineCollection(pen.strokes, colors="black", linewidths=0.8, zorder=3))
+    left = -0.5 - CHARACTER * max((len(wire.name) for wire in shown.wires), default=0)
+    outcomes = max((len(wire.outcome) for wire in shown.wires), default=0)
+    right = 0.5 + max(max(ends) + CHARACTER * outcomes, CHARACTER * len(shown.title))
+    top, bottom = -0.8 - 0.8 * bool(shown.title), len(shown.rows) * pitch - 1.3
+    ax.set(xlim=(left, right), ylim=(bottom, top))
+    ax.set_axis_off()
+    figure: Any = ax.figure
+    figure.set_size_inches(_INCHES * (right - left), _INCHES * (bottom - top))
+    figure.is_sized = True
     return figure
 
 
-def _is_block(gate: CircuitInstruction) -> bool:
-    return not (gate.is_standard_gate() or gate.name in _PLAIN)
+class _Pen:
+    """Gathers lines, the shapes over them and the strokes on those, to draw each kind at once."""
 
+    def __init__(self, ax: Axes) -> None:
+        self.ax = ax
+        self.lines: list[Any] = []
+        self.shapes: list[Any] = []
+        self.strokes: list[Any] = []
 
-def _title(gate: CircuitInstruction) -> str:
-    return gate.label or gate.name
+    def text(
+        self, x: float, y: float, text: str, side: str = "center", size: float = _POINTS
+    ) -> None:
+        if text:
+            self.ax.text(
+                x,
+                y,
+                text,
+                ha=side,
+                va="center_baseline" if "\n" not in text else "center",
+                size=size,
+                linespacing=1,
+                parse_math=False,
+            )
 
+    def row(self, wires: list[Wire], columns: list[Column], top: float, *, is_last: bool) -> float:
+        """Draw one fold, and return where it ends."""
+        x = _LEAD if any(len(wire.qubits) > 1 for wire in wires) else GAP / 2
+        for column in columns:
+            for mark in column:
+                self._mark(mark, x + column_width(column) / 2, top)
+            x += column_width(column)
+        for y, wire in enumerate(wires, int(top)):
+            self.text(-0.15, y, wire.name, "right")
+            if len(wire.qubits) > 1:
+                self.lines.append([(0.33, y + 0.14), (0.47, y - 0.14)])
+                self.text(0.4, y - 0.33, f"{len(wire.qubits):,}", size=7)
+            is_read = is_last and wire.outcome
+            self.lines.append([(0, y), (x - 0.5 * bool(is_read), y)])
+            if is_read:
+                self.lines += [[(x - 0.5, y + dy), (x + 0.15, y + dy)] for dy in (-0.04, 0.04)]
+                self.text(x + 0.25, y, wire.outcome, "left")
+        return x
 
-def _with_plain_blocks(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The circuit without its blocks' parameters, which may be whole tables."""
-    shown = circuit.copy_empty_like()
-    shown.global_phase = 0
-    for gate in circuit.data:
-        if _is_block(gate) and not (gate.clbits or gate.is_controlled_gate()):
-            shown.append(_box(_title(gate), len(gate.qubits)), gate.qubits)
-        else:
-            shown.append(gate)
-    return shown
+    def _mark(self, mark: Mark, x: float, top: float) -> None:
+        self.lines.append([(x, top + mark.span[0]), (x, top + mark.span[-1])])
+        for wire, is_on in mark.controls.items():
+            self._shape(Circle((x, top + wire), 0.09), "black" if is_on else "white")
+        for run in mark.runs:
+            y, half = top + (run[0] + run[-1]) / 2, (len(run) - 1) / 2 + _HALF_BOX
+            if mark.shape == "not":
+                self._shape(Circle((x, y), 0.2), "white")
+                self.strokes += [[(x - 0.2, y), (x + 0.2, y)], [(x, y - 0.2), (x, y + 0.2)]]
+            elif mark.shape == "swap":
+                self.strokes += [[(x - 0.15, y - dy), (x + 0.15, y + dy)] for dy in (-0.15, 0.15)]
+            elif mark.shape == "meter":
+                self._shape(Rectangle((x - 0.36, y - 0.28), 0.72, 0.56), "white")
+                dial = [(x + dx, y + dy) for dx, dy in _DIAL]
+                self.strokes += [dial, [(x, y + 0.14), (x + 0.2, y - 0.2)]]
+                self.text(x, y - 0.47, mark.text, size=7)
+            else:
+                self._shape(Rectangle((x - mark.width / 2, y - half), mark.width, 2 * half), _FILL)
+                self.text(x, y, mark.text, size=7.5 if "\n" in mark.text else _POINTS)
 
-
-def _box(title: str, wires: int) -> Gate:
-    # The margin keeps a title clear of the numbers that Qiskit writes on a box's wires.
-    return Gate("box", wires, [], label=f"  {title}  ")
-
-
-@dataclass
-class _Box:
-    """Neighbouring gates, drawn as one."""
-
-    titles: dict[str, None] = field(default_factory=dict)
-    wires: set[int] = field(default_factory=set)
-
-    @property
-    def title(self) -> str:
-        titles = list(self.titles)
-        return ", ".join(titles[:_NAMES_IN_A_BOX] + ["..."] * (len(titles) > _NAMES_IN_A_BOX))
-
-
-def _overview(circuit: QuantumCircuit) -> QuantumCircuit:
-    """One wire for each group of qubits, and one box for each block or run of plain gates."""
-    groups = list(_wire_groups(circuit))
-    wire_of = {qubit: wire for wire, (_, qubits) in enumerate(groups) for qubit in qubits}
-    boxes: list[_Box] = []
-    latest_on: dict[Qubit, int] = {}
-    places_of_sort: dict[tuple[int, str | None], set[int]] = defaultdict(set)
-    for gate in (gate for gate in circuit.data if gate.qubits):
-        wires = {wire_of[qubit] for qubit in gate.qubits}
-        sorts = [places_of_sort[wire, _title(gate) if _is_block(gate) else None] for wire in wires]
-        # A gate joins the first box of its own sort that keeps the order on its qubits.
-        earliest = max(latest_on.get(qubit, 0) for qubit in gate.qubits)
-        place = min((n for places in sorts for n in places if n >= earliest), default=len(boxes))
-        if place == len(boxes):
-            boxes.append(_Box())
-        boxes[place].titles[_title(gate)] = None
-        boxes[place].wires |= wires
-        latest_on.update(dict.fromkeys(gate.qubits, place))
-        for places in sorts:
-            places.add(place)
-    shown = QuantumCircuit(
-        *(
-            QuantumRegister(1, name + f" ({len(qubits)})" * (len(qubits) > 1))
-            for name, qubits in groups
-        )
-    )
-    for box in boxes[:_MOST_GATES]:
-        shown.append(_box(box.title, len(box.wires)), sorted(box.wires))
-    if len(boxes) > _MOST_GATES:
-        shown.append(_box(f"{len(boxes) - _MOST_GATES:,} more", len(groups)), shown.qubits)
-    return shown
-
-
-def _wire_groups(circuit: QuantumCircuit) -> Iterator[tuple[str, list[Qubit]]]:
-    """Each register, but the middle of a long family such as x0, x1, ... as one group."""
-    if len(circuit.qregs) == 1 and circuit.num_qubits <= _MOST_WIRES:
-        yield from ((f"{circuit.qregs[0].name}{k}", [q]) for k, q in enumerate(circuit.qubits))
-        return
-    for _, members in groupby(circuit.qregs, lambda register: register.name.rstrip("0123456789")):
-        family = list(members)
-        middle = family[_SHOWN_OF_A_FAMILY:-1]
-        for register in family if len(middle) < 2 else family[:_SHOWN_OF_A_FAMILY]:
-            yield register.name, list(register)
-        if len(middle) >= 2:
-            yield f"{middle[0].name}..{middle[-1].name}", [q for one in middle for q in one]
-            yield family[-1].name, list(family[-1])
-    if loose := [qubit for qubit in circuit.qubits if not circuit.find_bit(qubit).registers]:
-        yield "q", loose
+    def _shape(self, shape: Any, colour: str) -> None:
+        shape.set(facecolor=colour, edgecolor="black", linewidth=0.8)
+        self.shapes.append(shape)

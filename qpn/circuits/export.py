@@ -1,6 +1,5 @@
 """Writing a circuit to a file: QPY, OpenQASM 3 or a drawing."""
 
-import io
 import re
 import warnings
 from os import PathLike
@@ -12,13 +11,14 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import ExperimentalWarning
 
 from qpn.arguments import checked
+from qpn.circuits.quantikz import latex_source
 from qpn.circuits.reading import qpy_bytes
 from qpn.circuits.unroll import unroll
 from qpn.errors import InputError, KeyFault
 from qpn.storage import write_output
 
 _MANY_GATES = 50_000
-_DRAWINGS = ("svg", "png", "pdf")
+_DRAWINGS = ("svg", "png", "pdf", "tex")
 _FORMATS = ("qpy", "qasm", *_DRAWINGS)
 # From stdgates.inc, which every reader of OpenQASM 3 knows, phases included.
 _QASM_GATES = [
@@ -44,7 +44,7 @@ def _format(path: str | PathLike[str]) -> str:
     ending = Path(path).suffix.lower().lstrip(".")
     if ending not in _FORMATS:
         raise InputError(
-            f"{path}: end the name of a circuit's file in .qpy, .qasm, .svg, .png or .pdf."
+            f"{path}: end the name of a circuit's file in .qpy, .qasm, .svg, .png, .pdf or .tex."
         )
     return ending
 
@@ -73,7 +73,7 @@ def export_circuit(
         path: A `.qpy` file keeps the named blocks. A `.qasm` file is OpenQASM 3 in standard
             gates, where names that it forbids get underscores. Both load back as the same
             operator, global phase included. A `.svg`, `.png` or `.pdf` file is the drawing of
-            `qpn.draw_circuit`.
+            `qpn.draw_circuit`, and a `.tex` file is that drawing as a LaTeX document, in quantikz.
         decompose: Open the blocks this many levels deep.
         qpy_version: For a `.qpy` file. By default the oldest that can hold the circuit.
         overwrite: For a file at `path` that qpn did not write, or that was edited. True replaces
@@ -89,20 +89,23 @@ def export_circuit(
         >>> qasm3.load("fourier.qasm").num_qubits
         3
     """
-    ending, stream = _format(path), io.BytesIO()
+    ending = _format(path)
     if qpy_version is not None and ending != "qpy":
         raise KeyFault({"qpy_version": "is for a .qpy file. Leave it out."})
     if ending == "qasm":
-        stream.write(qasm_text(circuit).encode())
+        content = qasm_text(circuit).encode()
+    elif ending == "tex":
+        content = latex_source(circuit, decompose).encode()
     elif ending == "qpy":
-        opened = circuit.decompose(reps=decompose) if decompose else circuit
-        stream.write(qpy_bytes(opened, qpy_version))
+        content = qpy_bytes(
+            circuit.decompose(reps=decompose) if decompose else circuit, qpy_version
+        )
     else:
-        from qpn.circuits.drawing import draw_circuit  # Matplotlib is slow to import.
+        from qpn.canvas import save_figure  # Matplotlib is slow to import.
+        from qpn.circuits.drawing import draw_circuit
 
-        figure = draw_circuit(circuit, decompose=decompose)
-        figure.savefig(stream, format=ending, dpi=100, bbox_inches="tight")
-    write_output(Path(path), stream.getvalue(), overwrite=overwrite)
+        return save_figure(draw_circuit(circuit, decompose=decompose), path, overwrite=overwrite)
+    return write_output(Path(path), content, overwrite=overwrite)
 
 
 def portable(circuit: QuantumCircuit) -> QuantumCircuit:

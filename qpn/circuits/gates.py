@@ -28,8 +28,8 @@ _MEASURE = Measure()
 class LazyGate(Gate):
     """A gate whose definition is built when it is first needed."""
 
-    def __init__(self, name: str, num_qubits: int) -> None:
-        super().__init__(name, num_qubits, [])
+    def __init__(self, name: str, num_qubits: int, label: str | None = None) -> None:
+        super().__init__(name, num_qubits, [], label=label)
 
     def _define(self) -> None:
         circuit = QuantumCircuit(self.num_qubits, name=self.name)

@@ -12,6 +12,7 @@ from qpn.circuits.gates import LazyGate, place, put, whole_number
 from qpn.circuits.shift import ShiftGate, shift_turns
 from qpn.errors import InputError
 from qpn.model.bits import moved_bits
+from qpn.model.readouts import ShiftReadout
 
 
 class HadamardTestGate(LazyGate):
@@ -41,7 +42,8 @@ class HadamardTestGate(LazyGate):
         if unitary.num_clbits:
             raise InputError("a Hadamard test needs a unitary. Remove its classical bits.")
         self.unitary, self.imaginary = unitary.copy(), imaginary
-        super().__init__("hadamard_test", 1 + unitary.num_qubits)
+        tested = getattr(unitary, "label", None) or unitary.name
+        super().__init__("hadamard_test", 1 + unitary.num_qubits, f"test of {tested}")
 
     def cost(self) -> Cost:
         """In closed form for a shift. Any other unitary is decomposed and counted."""
@@ -79,6 +81,10 @@ class HadamardTestGate(LazyGate):
                 raise InputError(f"a Hadamard test needs a unitary. Remove its {step.name}.")
 
 
+def shift_title(readout: ShiftReadout) -> str:
+    return f"Shift test of x{readout.coordinate}, T = {readout.shift}"
+
+
 def shift_transform(bits: int, shift: int) -> Transform:
     """The transform of a register, with the phases that a probe picks up from its shift."""
     return Transform(bits, differences=bits - 1, probe_turns=shift_turns(bits, shift))
@@ -110,7 +116,7 @@ class ShiftTestGate(LazyGate):
         self.shift = whole_number("shift", shift) % (1 << bits)
         self._moved = moved_bits(bits, self.shift)
         self._transform = shift_transform(self._moved, self.shift >> bits - self._moved)
-        super().__init__("shift_test", 1 + bits)
+        super().__init__("shift_test", 1 + bits, f"shift test, T = {shift}")
 
     def cost(self) -> Cost:
         return (self._transform.cost(Style()) if self._moved else Cost()).on(self.num_qubits)

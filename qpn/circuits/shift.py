@@ -57,7 +57,8 @@ class ShiftGate(LazyGate):
         self._odd_shift = self.shift >> self.bits - self._moved
         self.work_bits = max(0, self._moved - 1) if ripple else 0
         name = "c_shift" if controlled else "shift"
-        super().__init__(name, self.controlled + self.bits + self.work_bits)
+        label = f"{'controlled ' * self.controlled}shift, T = {shift}"
+        super().__init__(name, self.controlled + self.bits + self.work_bits, label)
 
     def inverse(self, annotated: bool = False) -> "ShiftGate":
         return ShiftGate(self.bits, -self.shift, controlled=self.controlled, ripple=self.ripple)
@@ -72,7 +73,7 @@ class ShiftGate(LazyGate):
         if self.controlled or num_ctrl_qubits != 1 or ctrl_state not in (None, 1, "1"):
             return super().control(num_ctrl_qubits, label, ctrl_state, bool(annotated))
         gate = ShiftGate(self.bits, self.shift, controlled=True, ripple=self.ripple)
-        gate.label = label
+        gate.label = label or gate.label
         return gate
 
     def cost(self) -> Cost:

@@ -42,7 +42,7 @@ ForceOption = Annotated[
 def circuit(
     out: Annotated[
         Path,
-        typer.Option("--out", "-o", help="A .qpy, .qasm (OpenQASM 3), .svg, .png or .pdf file."),
+        typer.Option("--out", "-o", help="A .qpy, .qasm, .svg, .png, .pdf or .tex file."),
     ],
     problem: ProblemArgument = None,
     kind: Annotated[

@@ -10,7 +10,7 @@ from qpn.circuits.fault_tolerant.phases import ROUNDING_SHARE, write_y_rotations
 from qpn.circuits.fault_tolerant.writer import ONE, ZERO, Parity, Writer, bit
 from qpn.core.logical import FaultTolerantResources, general_notes, logical_resources
 from qpn.core.physical import Hardware, require_estimator
-from qpn.dnf.circuits.build import KINDS
+from qpn.dnf.circuits.build import KINDS, with_names
 from qpn.dnf.circuits.network import AndNetwork, Product, network_of
 from qpn.dnf.costs import ERROR_RATE, dnf_resources
 from qpn.dnf.learners.auto import FIRST_ROUND
@@ -54,7 +54,7 @@ def fault_tolerant_dnf_circuit(
         2
     """
     kind = choose(kind, KINDS, "kind of circuit for a formula")
-    return _designs(formula, probabilities, error, work_qubits)[kind].circuit()
+    return with_names(_designs(formula, probabilities, error, work_qubits)[kind].circuit(), formula)
 
 
 @checked

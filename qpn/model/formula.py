@@ -15,13 +15,14 @@ from qpn.arguments import checked
 from qpn.errors import InputError, TooLargeError
 from qpn.model.arrays import Booleans, Floats, Integers
 from qpn.model.product import as_probabilities
+from qpn.printing import SHOWN, Fields, Part, Report, listed
 
 Term = tuple[int, ...]
 """An AND of literals, numbered as in DIMACS: 3 is the third variable, and -3 its negation."""
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Formula:
+class Formula(Report):
     """A formula in disjunctive normal form. With no term it is false, and with an empty term true.
 
     Args:
@@ -150,6 +151,15 @@ class Formula:
             off_set=None if self.off_set is None else move(self.off_set),
             dont_cares=move(self.dont_cares),
         )
+
+    def _parts(self) -> list[Part]:
+        rows = [("variables", listed(self.names))]
+        if self.probabilities:
+            rows.append(("probabilities", listed(self.probabilities, "{:.3g}".format)))
+        for k, term in enumerate(self.terms[:SHOWN], 1):
+            rows.append((f"term {k}", terms_text([term], self.names)))
+        title = f"A formula of {len(self.terms):,} terms on {self.variables:,} variables"
+        return [Fields(title + ", with some inputs unspecified" * self.is_partial, rows)]
 
     def __str__(self) -> str:
         return terms_text(self.terms, self.names)

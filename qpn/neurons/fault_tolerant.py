@@ -13,6 +13,7 @@ from qpn.circuits.fault_tolerant.loaders import write_loaders
 from qpn.circuits.fault_tolerant.lowering import write_lowered
 from qpn.circuits.fault_tolerant.readouts import Spectrum, measure_shift, measure_spectra
 from qpn.circuits.fault_tolerant.writer import Writer
+from qpn.circuits.hadamard_test import shift_title
 from qpn.circuits.inputs import as_table, factor_loader
 from qpn.circuits.labels.base import LabelGate
 from qpn.circuits.labels.filter import LabelFilterGate
@@ -69,7 +70,9 @@ def fault_tolerant_circuit(
     if kind == "fourier":
         return designs.measured(fourier_readout(problem, coordinates, dither)).circuit()
     if kind == "shift-test":
-        return designs.measured(shift_readout(problem, shift, coordinates)).circuit()
+        circuit = designs.measured(readout := shift_readout(problem, shift, coordinates)).circuit()
+        circuit.metadata["title"] = shift_title(readout)
+        return circuit
     return (designs.inputs() if kind == "inputs" else designs.prepared()).circuit()
 
 

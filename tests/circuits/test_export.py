@@ -6,7 +6,6 @@ from qiskit.circuit.library import DiagonalGate, GlobalPhaseGate, UCRYGate
 from qiskit.quantum_info import Operator, Statevector
 from scipy import stats
 
-from qpn.circuits.drawing import draw_circuit
 from qpn.circuits.export import export_circuit
 from qpn.circuits.loader import LoaderGate
 from qpn.errors import InputError, TooLargeError
@@ -19,10 +18,6 @@ def reloaded(circuit, path):
         return qasm3.load(str(path))
     with path.open("rb") as stream:
         return qpy.load(stream)[0]
-
-
-def texts(figure):
-    return [text.get_text() for text in figure.axes[0].texts]
 
 
 @pytest.mark.parametrize(("name", "many"), [("c.qpy", 0), ("c.qasm", 0), ("c.qasm", 10**6)])
@@ -112,19 +107,6 @@ def test_a_bad_ending_or_a_failed_drawing_leaves_the_old_file(tmp_path):
     assert before.startswith(b"\x89PNG")
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
-
-
-def test_a_wide_circuit_is_drawn_by_register():
-    registers = [QuantumRegister(8, f"x{k}") for k in range(500)]
-    circuit = QuantumCircuit(*registers)
-    gate = LoaderGate(DensityMarginal(8))
-    for register in registers:
-        circuit.append(gate, register)
-        circuit.h(register)
-        circuit.append(gate, register)
-    shown = texts(draw_circuit(circuit))
-    assert [text.strip() for text in shown].count("load") == 10
-    assert any("x3..x498" in text for text in shown)
 
 
 def test_a_file_that_is_not_qpns_own_is_kept_and_named(tmp_path, caplog):

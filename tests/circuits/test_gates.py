@@ -42,7 +42,7 @@ def test_a_gate_inverts_transpiles_exports_and_draws(gate):
     for version in (undone, *reloaded(undone)):
         np.testing.assert_allclose(matrix(version), np.eye(len(expected)), atol=1e-7)
     assert flat.count_ops()["cx"] <= gate.cost().two_qubit_gates
-    assert gate.name in str(circuit.draw("text")).lower()
+    assert (gate.label or gate.name).lower() in str(circuit.draw("text")).lower()
 
 
 @pytest.mark.parametrize("gate", GATES[1:3] + GATES[5:7], ids=lambda gate: gate.name)

@@ -110,7 +110,7 @@ def test_a_circuit_past_the_limit_can_still_be_drawn(tmp_path, monkeypatch):
     with pytest.raises(qpn.TooLargeError, match="past the limit"):
         command("circuit", "-o", tmp_path / "c.qasm")
     command("circuit", "-o", tmp_path / "c.svg")
-    assert "table_label" in (tmp_path / "c.svg").read_text()
+    assert "table label" in (tmp_path / "c.svg").read_text()
 
 
 def test_too_many_qubits_are_refused_before_any_is_made(tmp_path):

@@ -47,7 +47,15 @@ def dnf_circuit(
     kind = choose(kind, KINDS, "kind of circuit for a formula")
     chances = formula.distribution(probabilities)
     if kind == "inputs":
-        return inputs_circuit(chances)
-    if kind == "state":
-        return state_circuit(formula, chances, Style())
-    return DnfExperiment(formula, chances, chances, membership=kind == "membership").circuit()
+        circuit = inputs_circuit(chances)
+    elif kind == "state":
+        circuit = state_circuit(formula, chances, Style())
+    else:
+        circuit = DnfExperiment(formula, chances, chances, kind == "membership").circuit()
+    return with_names(circuit, formula)
+
+
+def with_names(circuit: QuantumCircuit, formula: Formula) -> QuantumCircuit:
+    """For drawings."""
+    circuit.metadata["qubit_names"] = {"x": list(formula.names)}
+    return circuit
