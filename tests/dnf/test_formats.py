@@ -183,6 +183,35 @@ def test_long_expressions_are_read_and_huge_ones_refused():
         parse_expression("~" * 100_000 + "a")
 
 
+def test_a_long_xor_has_one_term_for_each_true_row():
+    formula = parse_expression("~(" + " ^ ".join("abcdefghijkl") + ")")
+    assert len(formula.terms) == 2**11
+    assert all(sum(literal > 0 for literal in term) % 2 == 0 for term in formula.terms)
+
+
+def test_an_expansion_is_refused_before_it_fills_the_memory(monkeypatch):
+    def clauses(first):
+        return " & ".join(f"(a{k} | b{k})" for k in range(first, first + 6))
+
+    monkeypatch.setattr("qpn.limits.FORMULA_LITERALS", 1000)
+    monkeypatch.setattr("qpn.dnf.formats.expression.Formula", lambda terms, *_: terms)
+    assert len(parse_expression(" ^ ".join("abcdefg"))) == 64
+    for text in (
+        " | ".join(clauses(6 * k) for k in range(10)),
+        " & ".join([clauses(0), *(f"c{k}" for k in range(20))]),
+        "a | " * 1001 + "a",
+    ):
+        with pytest.raises(TooLargeError, match="literals"):
+            parse_expression(text)
+    with pytest.raises(TooLargeError, match="literals"):
+        parse_dimacs("p dnf 3 1001\n0\n")
+
+
+def test_a_tables_bits_may_be_written_as_any_number(load):
+    text = "a;b;out\n0.00E+00;0;0\n0;1,0;0\n1.00E+00;0;1\n+1;1;0.0\n"
+    assert load(text, "table.csv").terms == ((1, -2),)
+
+
 def test_probabilities_are_typed_or_saved(tmp_path):
     assert read_probabilities("0.25,.5, 75%, 2/3, 1 / 8") == [0.25, 0.5, 0.75, 2 / 3, 0.125]
     (tmp_path / "p.csv").write_text("probability\n0.25\n\n1 # always\n")

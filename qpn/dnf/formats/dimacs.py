@@ -91,7 +91,7 @@ def _read_header(line: str, number: int) -> tuple[int, int]:
         raise InputError(
             f"line {number}: write the header as 'p dnf VARIABLES TERMS', with at least 1 variable."
         )
-    check_size(int(counts[1]))
+    check_size(int(counts[1]), int(counts[2]))  # Each term is taken to have a literal.
     return int(counts[1]), int(counts[2])
 
 

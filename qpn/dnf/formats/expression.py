@@ -5,7 +5,7 @@ Text is parsed and never evaluated, so a file cannot run code.
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from typing import Any
@@ -15,6 +15,8 @@ from qpn.model.formula import Formula, check_size
 
 _Terms = dict[frozenset[int], None]
 _MOST_PRODUCTS = 2**16
+# All steps of an expansion together may hold this many times a formula's literals, as XOR needs.
+_WORKING_ROOM = 3
 _OPERATORS = {
     ast.BitAnd: "And", ast.And: "And", ast.BitOr: "Or", ast.Or: "Or", ast.BitXor: "Xor",
     ast.RShift: "Implies", ast.LShift: "Implies", ast.Invert: "Not", ast.Not: "Not",
@@ -39,6 +41,7 @@ def parse_expression(text: str) -> Formula:
     lines = [line.partition("#")[0] for line in text.rstrip().split("\n")]
     if not "".join(lines).strip():
         raise InputError(f"holds comments, but no expression. {_NOTATION}")
+    check_size(1, sum(line.count(mark) for line in lines for mark in "&|^,"))
     try:
         return _expand(_from_python(_parse_terms("\n".join(lines)), names), names)
     except SyntaxError as error:
@@ -127,48 +130,56 @@ def _number(names: set[str]) -> list[str]:
 
 def _expand(root: _Node | str, names: set[str]) -> Formula:
     ordered = _number(names)
-    numbers = {name: number for number, name in enumerate(ordered, 1)}
+    numbers, made = {name: number for number, name in enumerate(ordered, 1)}, 0
 
     @cache
     def terms(node: _Node | str, value: bool) -> _Terms:
         """The terms on which `node` has `value`."""
+        nonlocal made
         if isinstance(node, str):
             return {frozenset([numbers[node] if value else -numbers[node]]): None}
         if node.operator in ("And", "Or"):
             parts = [terms(operand, value) for operand in node.operands]
-            return _all(parts) if (node.operator == "And") == value else _any(parts)
+            if (node.operator == "And") != value:
+                return {term: None for part in parts for term in part}
+            product = _all(parts)
+            check_size(1, (made := made + _literals(product)) // _WORKING_ROOM)
+            return product
         if node.operator == "Not":
             return terms(node.operands[0], not value)
+        if node.operator == "ITE" and not value:
+            # Negating its terms instead would multiply them out, for a square of their number.
+            test, then, otherwise = map(_negated, node.operands)
+            return terms(_Node("ITE", (test, otherwise, then)), True)
         return terms(simpler(node), value)
 
     simpler = cache(_rewrite)
     return Formula(terms(root, True), len(ordered), ordered)
 
 
+def _negated(operand: _Node | str) -> _Node:
+    return _Node("Not", (operand,))
+
+
 def _rewrite(node: _Node) -> _Node | str:
     """The same function, one step nearer to And, Or and Not."""
     operands = node.operands
-
-    def negated(operand: _Node | str) -> _Node:
-        return _Node("Not", (operand,))
-
-    def choice(test: _Node | str, then: _Node | str, otherwise: _Node | str) -> _Node:
-        return _Node("Or", (_Node("And", (test, then)), _Node("And", (negated(test), otherwise))))
-
     match node.operator:
         case "Xor":
-            return reduce(lambda so_far, new: choice(new, negated(so_far), so_far), operands)
+            return reduce(lambda rest, new: _Node("ITE", (new, _negated(rest), rest)), operands)
         case "Implies":
-            return _Node("Or", (negated(operands[0]), operands[1]))
+            return _Node("Or", (_negated(operands[0]), operands[1]))
         case "Equivalent":
             return _Node("Or", (_Node("And", operands), _Node("Nor", operands)))
         case "ITE":
-            return choice(*operands)
-    return negated(_Node({"Nand": "And", "Nor": "Or", "Xnor": "Xor"}[node.operator], operands))
+            test, then, otherwise = operands
+            branches = _Node("And", (test, then)), _Node("And", (_negated(test), otherwise))
+            return _Node("Or", branches)
+    return _negated(_Node({"Nand": "And", "Nor": "Or", "Xnor": "Xor"}[node.operator], operands))
 
 
-def _any(parts: Iterable[_Terms]) -> _Terms:
-    return {term: None for part in parts for term in part}
+def _literals(terms: _Terms) -> int:
+    return sum(map(len, terms))
 
 
 def _all(parts: Sequence[_Terms]) -> _Terms:
@@ -178,6 +189,7 @@ def _all(parts: Sequence[_Terms]) -> _Terms:
             raise TooLargeError(
                 f"the expression's DNF passes {_MOST_PRODUCTS:,} terms. Use a smaller one."
             )
+        check_size(1, len(part) * _literals(product) + len(product) * _literals(part))
         negations = {term: frozenset(-literal for literal in term) for term in part}
         product = {a | b: None for a in product for b in part if a.isdisjoint(negations[b])}
     return product

@@ -4,6 +4,7 @@ import inspect
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from qpn.model.formula import Formula, check_size
 from qpn.model.formula_cover import prime_cover
 
 _WORDS = {"true": "1", "false": "0"}
+_MARKS = {"f": "0", "t": "1"} | dict.fromkeys(("", "-", "x", "?"), "nan")
 
 
 def from_function(function: Callable[..., Any], variables: int | None) -> Formula:
@@ -75,8 +77,7 @@ def parse_table(text: str, output: int | str | None) -> Formula:
     from qpn.tables.cells import split_cells  # pandas is slow to import.
 
     cells = split_cells(re.sub(r"(?i)\b(true|false)\b", lambda m: _WORDS[m[0].lower()], text))
-    known = {"0": 0.0, "1": 1.0, "f": 0.0, "t": 1.0} | dict.fromkeys(("", "-", "x", "?"), np.nan)
-    frame = cells.frame.map(lambda cell: known.get(re.sub(r"(?<=\d)[.,]0*$", "", cell.lower()), 2))
+    frame = cells.frame.map(cache(_cell))
     if frame.shape[1] == 1:
         return from_array(frame.to_numpy(dtype=float)[:, 0], output)
     names = [name.strip(" ,") for name in cells.names]
@@ -84,6 +85,14 @@ def parse_table(text: str, output: int | str | None) -> Formula:
         raise InputError(f"line {frame.index[0] - 1}: an input is empty. Write 0 or 1 there.")
     values, lines = frame.to_numpy(dtype=float), frame.index.to_numpy()
     return _from_rows(values, lines, names, output, "line")
+
+
+def _cell(text: str) -> float:
+    """NaN for a value that does not matter, and infinity for one that is no number."""
+    try:
+        return float(_MARKS.get(text.lower(), text.replace(",", ".")))
+    except ValueError:
+        return np.inf
 
 
 def _from_rows(
@@ -107,7 +116,10 @@ def _from_rows(
     true, false = np.zeros((2, 1 << inputs), bool)
     true[places[values == 1]], false[places[values == 0]] = True, True
     for row in np.flatnonzero((true & false)[places])[-1:]:
-        raise InputError(f"{word} {lines[row]}: its inputs have both outputs. Delete one row.")
+        raise InputError(
+            f"{word} {lines[row]}: its inputs have both outputs. Delete one row, or check that the "
+            "output's column is there and has values."
+        )
     return _formula(true, true | false, names[:inputs] if all(names[:inputs]) else None)
 
 
