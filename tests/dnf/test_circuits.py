@@ -15,7 +15,7 @@ from qpn.circuits.export import export_circuit
 from qpn.dnf.circuits import experiment as experiments
 from qpn.dnf.circuits.build import dnf_circuit
 from qpn.dnf.circuits.experiment import DnfExperiment
-from qpn.dnf.circuits.gates import BiasedFourierGate, BiasedHadamardGate
+from qpn.dnf.circuits.gates import BiasedFourierGate
 from qpn.dnf.circuits.network import cubes_of, network_of
 from qpn.model import formula_families as families
 from qpn.model.formula import Formula
@@ -36,7 +36,7 @@ def test_the_transform_maps_weighted_characters_to_their_sets():
     expected = characters(rows, rows, probabilities).T * np.sqrt(weights(probabilities))
     np.testing.assert_allclose(Operator(gate).data, expected, atol=1e-12)
     np.testing.assert_allclose(Operator(gate.inverse()).data @ expected, np.eye(8), atol=1e-12)
-    np.testing.assert_allclose(Operator(BiasedHadamardGate(0)).data * 2**0.5, [[1, 1], [1, -1]])
+    np.testing.assert_allclose(Operator(BiasedFourierGate([0])).data * 2**0.5, [[1, 1], [1, -1]])
 
 
 @given(formulas())

@@ -10,6 +10,7 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qpn import limits
 from qpn.circuits.experiment import Experiment, Style
 from qpn.circuits.native import Diagonal
+from qpn.circuits.qiskit_internals import append_standard
 from qpn.dnf.circuits.gates import BiasedFourierGate, FormulaGate
 from qpn.dnf.circuits.network import cubes_of, network_of, truth_table
 from qpn.dnf.emulation import draw_dnf
@@ -23,8 +24,8 @@ _FEW_CUBES = 2048
 def inputs_circuit(probabilities: Floats) -> QuantumCircuit:
     """The sum over x of sqrt(D(x)) |x>."""
     circuit = QuantumCircuit(QuantumRegister(len(probabilities), "x"), name="inputs")
-    for qubit, angle in enumerate(2 * np.arcsin(np.sqrt(probabilities))):
-        circuit.ry(angle, qubit)
+    for qubit, angle in zip(circuit.qubits, 2 * np.arcsin(np.sqrt(probabilities)), strict=True):
+        append_standard(circuit, "ry", [qubit], [angle])
     return circuit
 
 

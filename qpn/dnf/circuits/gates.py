@@ -7,46 +7,31 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Gate
 from qiskit.circuit.library import CCXGate, CXGate, MCXGate, RCCXGate, XGate
 
+from qpn.circuits.qiskit_internals import append_standard
 from qpn.dnf.circuits.network import AndNetwork, Product
 from qpn.errors import InputError
 
 
-class BiasedHadamardGate(Gate):
-    """H_mu = [[p, q], [q, -p]], with p = sqrt((1 + mu) / 2) and q = sqrt((1 - mu) / 2).
+class BiasedFourierGate(Gate):
+    """The mu-biased Fourier transform: H_mu[i] on qubit i. It is its own inverse.
 
-    It is its own inverse, and the Hadamard gate at mu = 0. For a variable that is true with
-    probability t, mu = 1 - 2t.
+    H_mu = [[p, q], [q, -p]], with p = sqrt((1 + mu) / 2) and q = sqrt((1 - mu) / 2), which is the
+    Hadamard gate at mu = 0. For a variable that is true with probability t, mu = 1 - 2t.
     """
 
-    def __init__(self, mu: float) -> None:
-        if not -1 <= mu <= 1:
-            raise InputError(f"mu is {mu}. Give the mean of a +1/-1 variable, from -1 to 1.")
-        super().__init__("h_mu", 1, [float(mu)])
-
-    def _define(self) -> None:
-        self.definition = QuantumCircuit(1)
-        self.definition.u(math.acos(self.params[0]), 0, math.pi, 0)
-
-    def inverse(self, annotated: bool = False) -> "BiasedHadamardGate":
-        return BiasedHadamardGate(self.params[0])
-
-
-class BiasedFourierGate(Gate):
-    """The mu-biased Fourier transform: H_mu[i] on qubit i. It is its own inverse."""
-
     def __init__(self, mu: Iterable[float]) -> None:
-        self._factors = [BiasedHadamardGate(mean) for mean in mu]
-        super().__init__(
-            "biased_fourier", len(self._factors), [], label="H\N{GREEK SMALL LETTER MU}"
-        )
+        self.mu = tuple(mu)
+        if not all(-1 <= mean <= 1 for mean in self.mu):
+            raise InputError("give each mu as the mean of a +1/-1 variable, from -1 to 1.")
+        super().__init__("biased_fourier", len(self.mu), [], label="H\N{GREEK SMALL LETTER MU}")
 
     def _define(self) -> None:
-        self.definition = QuantumCircuit(self.num_qubits)
-        for qubit, factor in enumerate(self._factors):
-            self.definition.append(factor, [qubit], copy=False)
+        self.definition = circuit = QuantumCircuit(self.num_qubits)
+        for qubit, mean in zip(circuit.qubits, self.mu, strict=True):
+            append_standard(circuit, "u", [qubit], [math.acos(mean), 0, math.pi])
 
     def inverse(self, annotated: bool = False) -> "BiasedFourierGate":
-        return BiasedFourierGate(factor.params[0] for factor in self._factors)
+        return BiasedFourierGate(self.mu)
 
 
 class FormulaGate(Gate):

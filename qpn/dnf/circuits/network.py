@@ -113,7 +113,9 @@ def cubes_of(formula: Formula) -> tuple[Term, ...] | None:
         return None
     table = truth_table(formula)
     for axis in range(len(numbers)):
-        halves = table.reshape(1 << axis, 2, -1)
+        # NumPy is slow along a short last axis, so each run of cells is taken as words.
+        words = table.ravel().view(f"u{min(8, table.size >> axis + 1)}")
+        halves = words.reshape(1 << axis, 2, -1)
         halves[:, 1] ^= halves[:, 0]
     cubes, signs = np.flatnonzero(table), np.ones(len(numbers), np.int64)
     bits = 1 << np.arange(len(numbers))[::-1]

@@ -12,7 +12,7 @@ import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 
 from qpn.circuits.experiment import Experiment, Style
-from qpn.dnf.circuits.gates import BiasedHadamardGate
+from qpn.dnf.circuits.gates import BiasedFourierGate
 from qpn.model.arrays import Booleans, Floats
 from qpn.model.product import dephased_rates, draw_inputs, stray_rates
 
@@ -42,11 +42,11 @@ class ScrambledExperiment(Experiment):
         line, step = QuantumRegister(self.num_qubits, "line"), 1 + self.label
         outcomes = ClassicalRegister(len(self.basis), "a"), ClassicalRegister(1, "kept")
         circuit = QuantumCircuit(line, *outcomes, name="scrambled")
-        for k, (chance, assumed) in enumerate(zip(self.probabilities, self.basis, strict=True)):
+        for k, chance in enumerate(self.probabilities):
             circuit.ry(2 * np.arcsin(np.sqrt(chance)), step * k)
             if self.label:
                 circuit.cx(step * k, step * k + 1)
-            circuit.append(BiasedHadamardGate(1 - 2 * assumed), [step * k])
+        circuit.append(BiasedFourierGate(1 - 2 * self.basis), line[:-1:step], copy=False)
         if self.label:
             circuit.x(line[-1])
         circuit.measure(line[::step], circuit.clbits)

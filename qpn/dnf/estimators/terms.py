@@ -174,10 +174,6 @@ class _Search:
     def _cover(self, term: _Rows) -> _Bits:
         return self._everything & np.bitwise_and.reduce(self._literals[list(term)], axis=0)
 
-    def _beside(self, term: _Rows) -> Floats:
-        """What each literal's name costs more, or less, beside those of `term`."""
-        return np.tile(self._pair_bits[[row % len(self._pair_bits) for row in term]].sum(axis=0), 2)
-
     def _tally(self, bits: _Bits) -> tuple[Integers, Integers]:
         return _count(bits[..., : self._split]), _count(bits[..., self._split :])
 
@@ -201,7 +197,8 @@ class _Search:
     def _saving(self, term: _Rows, left: _Bits) -> float:
         true, false = self._tally(self._cover(term) & left)
         rows = list(term)
-        name = (self._name_bits + self._beside(term) / 2)[rows].sum()
+        columns = np.array(rows, int) % len(self._pair_bits)
+        name = self._name_bits[rows].sum() + self._pair_bits[columns][:, columns].sum() / 2
         name = max(name - _NAME_WEIGHT * self._log_factorials[len(term)], _LEAST_BITS * len(term))
         if self._is_noisy:
             # At a discount, a long term would pay for itself by listing flipped labels.
@@ -224,7 +221,8 @@ class _Search:
         for width in range(1, _WIDEST + 1):
             true, false = self._tally(covers[:, None] & self._literals)
             named = names[:, None] + self._name_bits - _NAME_WEIGHT * math.log2(width)
-            named += np.array([self._beside(term) for term in beam])
+            columns = np.array([list(term) for term in beam], int) % len(self._pair_bits)
+            named += np.tile(self._pair_bits[columns].sum(axis=1), 2)
             charged = np.maximum(named, _LEAST_BITS * width)
             explained = self._explained(left, true, false) - charged
             narrower = false < self._tally(covers)[1][:, None]

@@ -74,7 +74,9 @@ def search_with_examples(
         steps, restarts = steps + starts * CLIMB_STEPS, restarts - starts
         unseen = slice(size if 2 * size <= len(y) else 0, 4 * size)
         beats = np.exp(2j * np.pi * (x[unseen] @ wave)) * (y[unseen] - y.mean())
-        if abs(beats.sum()) > min(_CONVINCING, math.sqrt(len(beats)) / 3) * np.linalg.norm(beats):
+        # On the examples that it climbed on, a search gains this much from noise alone.
+        convincing = _CONVINCING + (0 if unseen.start else math.sqrt(setting.dimension))
+        if abs(beats.sum()) > min(convincing, math.sqrt(len(beats)) / 3) * np.linalg.norm(beats):
             # The peak is wider near the centre, so climb it there before the fair sample is asked.
             start = Neuron.of(tuple(wave.tolist()), fit_series(x[unseen] @ wave, y[unseen], 1))
             free = np.full(setting.dimension, np.inf)
