@@ -20,6 +20,7 @@ _THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"
 # A number with a unit or a slip of the pen is no title.
 _DAMAGED = r"[-+~<>$]?\d[\d.,\s]*\S{0,3}|(?i:[-+]?inf\w*)"
 _PRINTED_LIST = re.compile(r"\s*+\[([^\[\]]++)\]\s*+")
+_NUMBERED_LINE = re.compile(r"\n[-+ \t\"]*+(\d)")
 _MOST_CELLS = 8 << limits.TABLE_BITS
 _MOST_COLUMNS = 1 << 14
 _MOST_TITLE_LINES, _SAMPLED_LINES = 100, 200
@@ -35,13 +36,16 @@ class Cells:
     """Those between rows of data."""
 
 
-def split_cells(text: str) -> Cells:
+def split_cells(text: str, most_rows: int = 1 << limits.TABLE_BITS) -> Cells:
     """Titles, comments and empty columns are passed over. A single row comes as a column."""
     text = text.replace("\u2212", "-").replace("\u00a0", " ")
     if listed := _PRINTED_LIST.fullmatch(text):
-        text = " ".join(listed[1].split())
+        text = listed[1].replace("\n", " ")
     if sum(map(text.count, "\n,;\t|")) > _MOST_CELLS:
         raise TooLargeError(f"holds more than {_MOST_CELLS:,} cells. Shorten it.")
+    most_lines = most_rows + _MOST_TITLE_LINES
+    if text.count("\n") > most_lines and len(_NUMBERED_LINE.findall(text)) > most_lines:
+        raise TooLargeError(f"holds more than {most_rows:,} values. Shorten it.")
     lines = pd.Series(text.split("\n"), dtype=object, index=pd.RangeIndex(1, text.count("\n") + 2))
     is_empty = lines.str.strip(" \t,;|") == ""
     if "#" in text:
@@ -125,7 +129,7 @@ def _separator(lines: pd.Series) -> str:
     has_words_and_commas = rows.str.contains(",").all() and rows.str.contains("[A-Za-z]{3}").all()
     if (
         not has_words_and_commas
-        and rows.str.fullmatch(rf"(?:[^\s,]+ +|{_NUMBER} +)+{_NUMBER}").mean() >= 0.5
+        and rows.str.fullmatch(rf"(?:[^\s,]+ +|{_NUMBER} +)++{_NUMBER}").mean() >= 0.5
     ):
         return " "
     if rows.str.contains(",").any() and not _has_decimal_commas(lines):
@@ -163,7 +167,10 @@ def _single_row(lines: pd.Series, separator: str) -> pd.Series | None:
     """The cells of a table that is one row under any titles. pandas is slow over many columns."""
     if len(lines) > _MOST_TITLE_LINES:
         return None
-    rows = lines.str.strip(" " + separator).str.split(None if separator == " " else separator)
+    mark, most = None if separator == " " else separator, 1 << limits.TABLE_BITS
+    rows = lines.str.strip(" " + separator).str.split(mark, n=most)
+    if len(rows.iloc[-1]) > most:
+        raise TooLargeError(f"a row holds more than {most:,} values. Shorten it.")
     cells = rows.explode().str.strip(" \"'")
     numeric = cells.groupby(level=0).head(_SAMPLED_LINES).pipe(is_number).groupby(level=0).mean()
     is_title = (numeric == 0) | ((numeric < 0.5) & (rows.str.len() != len(rows.iloc[-1])))

@@ -84,4 +84,4 @@ def read_rows(path: FilePath) -> Floats:
     from qpn.tables.cells import all_numbers, split_cells
 
     with blaming(path):
-        return all_numbers(split_cells(text))
+        return all_numbers(split_cells(text, 1 << limits.TARGET_TABLE_BITS))

@@ -177,3 +177,10 @@ def test_any_text_gives_values_or_a_message(read, text):
         assert all(isinstance(value, int | float | str) for value in read(text))
     except qpn.InputError as error:
         assert "table.csv" in str(error)
+
+
+@pytest.mark.parametrize("mark", " ,\n")
+def test_too_many_values_are_refused_before_they_are_parsed(read, mark, monkeypatch):
+    monkeypatch.setattr("qpn.tables.cells.is_number", None)
+    with pytest.raises(qpn.TooLargeError, match="more than 1,048,576 values"):
+        read(f"1.5{mark}" * (2**20 + 200))
