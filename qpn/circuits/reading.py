@@ -18,6 +18,8 @@ from qpn.text import FilePath, blaming, read_bytes, read_text
 _ENDINGS = (".qpy", ".qasm", ".qasm2", ".qasm3")
 _COMMENT = re.compile(r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?")
 _WIDTH = re.compile(r"\b(?:qubit|bit|[qc]reg\s++\w++)\s*+\[([^\]]*+)")
+_REGISTER = re.compile(r"\bqreg\s++(\w++)\s*+\[\s*+(\d++)|\bqubit\s*+\[\s*+(\d++)\s*+\]\s*+(\w++)")
+_WHOLE_WORD = re.compile(r"\b\w++(?!\s*+\[)")
 _DEFINITION = re.compile(r"\bgate\s++(\w++)[^{};]*+\{?([^{}]*+)")
 _QPY_HEADER, _QPY_CIRCUIT_HEADER = struct.Struct("!6sB3xQ2x"), struct.Struct("!5xII")
 # From this version, a table of offsets stands between the two headers.
@@ -105,18 +107,23 @@ def _from_qasm(text: str) -> QuantumCircuit:
 
 
 def _check_expansion(text: str) -> None:
-    """The reader opens every gate, and a few lines can nest them into a vast circuit."""
+    """The reader opens every gate and register, so a few lines can make a vast circuit."""
     sizes: dict[str, int] = {}
+    registers = {old or new: int(m or n) for old, m, n, new in _REGISTER.findall(text)}
 
-    def size(body: str) -> int:
-        total = body.count(";") + sum(sizes.get(word, 0) for word in re.findall(r"\w+", body))
+    def size(body: str, widths: dict[str, int]) -> int:
+        total = 0
+        for statement in body.split(";")[:-1]:
+            words = _WHOLE_WORD.findall(statement)
+            width = max((widths.get(word, 1) for word in words), default=1)
+            total += width * (1 + sum(sizes.get(word, 0) for word in words))
         if total > limits.CIRCUIT_GATES:
             raise TooLargeError(f"has more than {limits.CIRCUIT_GATES:,} gates. Use fewer.")
         return total
 
     for name, body in _DEFINITION.findall(text):
-        sizes[name] = size(body)
-    size(_DEFINITION.sub("", text))
+        sizes[name] = size(body, {})
+    size(_DEFINITION.sub("", text), registers)
 
 
 def _check_width(bits: int) -> None:

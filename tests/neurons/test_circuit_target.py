@@ -222,10 +222,12 @@ def saved(*circuits):
         ("a.qpy", b"OPENQASM 3;", "not a QPY file"),
         ("a.qasm", b"OPENQASM 3;\nqubit[1] a\nqubit[1] b;", "line 3"),
         ("a.qasm", b"OPENQASM 3; qubit[9000000000] x0;", "more than 131,072"),
+        ("a.qasm", b"OPENQASM 3; qubit[100000] w;" + b"reset w;" * 30, "2,000,000 gates"),
+        ("a.qasm", b"OPENQASM 2.0; qreg w[100000];" + b"reset w;" * 30, "2,000,000 gates"),
         ("a.qasm", b"OPENQASM 3; qubit[2**40] x0;", "plain number"),
         ("a.qasm", b"// x\n" * 2**20, "limit of 4 MiB"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_circuit_file_is_refused_by_name(name, content, cause, tmp_path):
     (tmp_path / name).write_bytes(content)
