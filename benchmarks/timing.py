@@ -61,15 +61,18 @@ def network(neurons: int) -> str:
     return _save_problem(qpn.random_network(neurons, 16, seed=77))
 
 
-def chain(dimension: int) -> str:
-    lags = np.abs(np.subtract.outer(*[np.arange(dimension)] * 2))
-    inputs = {"distribution": "gaussian", "covariance": 2 * 0.6**lags, "infidelity": 1e-4}
-    return neuron(inputs=inputs)(dimension)
+def chain(variance: float, **grid: float) -> Callable[[int], str]:
+    def write(dimension: int) -> str:
+        lags = np.abs(np.subtract.outer(*[np.arange(dimension)] * 2))
+        inputs = {"distribution": "gaussian", "covariance": variance * 0.6**lags}
+        return neuron(inputs=inputs | {"infidelity": 1e-4} | grid)(dimension)
+
+    return write
 
 
 def own_circuit(repeats: int) -> str:
     """One state, from a circuit that is made longer by undoing and redoing it."""
-    known = qpn.load(neuron(3, inputs={"bits": 5, "step": 0.125})(2))
+    known = qpn.load(neuron(2, inputs={"bits": 4, "step": 0.15})(2))
     state = qpn.circuits.state_circuit(known)
     for _ in range(repeats - 1):
         state = state.compose(qpn.circuits.state_circuit(known).inverse())
@@ -128,8 +131,8 @@ def rows() -> Iterator[Row]:
     for method in CLASSICAL:
         yield learning(method, "aer", 2, cosine, "one cosine")
     yield learning("joint", "emulator", 4, network, "network", "neurons")
-    yield learning("joint", "aer", 2, chain, "correlated")
-    yield learning("joint", "emulator", 25, chain, "correlated")
+    yield learning("joint", "aer", 2, chain(0.2, bits=5, step=0.16), "correlated")
+    yield learning("joint", "emulator", 25, chain(2), "correlated")
     yield learning("joint", "emulator", 25, neuron(prior={"inputs": "unknown"}), "unknown inputs")
     yield learning("joint", "aer", 1, own_circuit, "own circuit", "repeats")
     yield Row(
