@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
 from qpn.circuits.gates import place
-from qpn.circuits.multiplexer import append_walk, gray_terms, walsh_coefficients
+from qpn.circuits.multiplexer import append_walk, free_start_terms, walsh_coefficients
 from qpn.circuits.native import Diagonal
 from qpn.errors import InputError
 from qpn.model.arrays import Floats
@@ -20,11 +20,7 @@ def amplitudes_circuit(amplitudes: ArrayLike) -> QuantumCircuit:
     circuit = QuantumCircuit(len(levels), name="amplitudes")
     qubits = circuit.qubits
     for target in reversed(range(len(levels))):
-        # Seen from |+>, on which CX does nothing, the walk can start at any parity for free.
-        masks, angles = gray_terms(walsh_coefficients(levels[target] - np.pi / 2))
-        masks, angles = masks[::-1], angles[::-1]
-        if not masks.size:
-            masks, angles = np.zeros(1, dtype=np.int64), np.zeros(1)
+        masks, angles = free_start_terms(walsh_coefficients(levels[target] - np.pi / 2))
         angles[0] += np.pi / 2
         controls = qubits[target + 1 :]
         append_walk(circuit, "y", masks, angles, controls, qubits[target], start=int(masks[0]))

@@ -5,13 +5,12 @@ import warnings
 from os import PathLike
 from pathlib import Path
 
-from qiskit import QuantumCircuit, qasm3, transpile
+from qiskit import QuantumCircuit, qasm3, qpy, transpile
 from qiskit.circuit import Bit, ClassicalRegister, Parameter, QuantumRegister, Register
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import ExperimentalWarning
 
 from qpn.arguments import checked
-from qpn.circuits.quantikz import latex_source
 from qpn.circuits.reading import qpy_bytes
 from qpn.circuits.unroll import unroll
 from qpn.errors import InputError, KeyFault
@@ -75,7 +74,7 @@ def export_circuit(
             operator, global phase included. A `.svg`, `.png` or `.pdf` file is the drawing of
             `qpn.draw_circuit`, and a `.tex` file is that drawing as a LaTeX document, in quantikz.
         decompose: Open the blocks this many levels deep.
-        qpy_version: For a `.qpy` file. By default the oldest that can hold the circuit.
+        qpy_version: For a `.qpy` file. By default the newest. An older Qiskit reads 13.
         overwrite: For a file at `path` that qpn did not write, or that was edited. True replaces
             it and False refuses. By default it is first copied to NAME.old1.ENDING, with a warning.
 
@@ -95,11 +94,12 @@ def export_circuit(
     if ending == "qasm":
         content = qasm_text(circuit).encode()
     elif ending == "tex":
+        from qpn.circuits.quantikz import latex_source
+
         content = latex_source(circuit, decompose).encode()
     elif ending == "qpy":
-        content = qpy_bytes(
-            circuit.decompose(reps=decompose) if decompose else circuit, qpy_version
-        )
+        opened = circuit.decompose(reps=decompose) if decompose else circuit
+        content = qpy_bytes(opened, qpy.QPY_VERSION if qpy_version is None else qpy_version)
     else:
         from qpn.canvas import save_figure  # Matplotlib is slow to import.
         from qpn.circuits.drawing import draw_circuit

@@ -7,6 +7,7 @@ moves them on to the next, and a pair of qubits costs one CX where a controlled 
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -46,7 +47,7 @@ def error_bound(bits: int, degree: int) -> float:
 @cache
 def degree_for(bits: int, error: float) -> int:
     """The least degree whose bound is within `error`."""
-    return next(d for d in range(1, bits + 1) if error_bound(bits, d) <= error)
+    return 1 + bisect_left(range(1, bits), True, key=lambda d: error_bound(bits, d) <= error)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
-"""Loading a correlated Gaussian, one coordinate at a time. docs/loaders.md derives the bound.
+"""Loading a correlated Gaussian, one coordinate at a time.
 
 Given the earlier coordinates, the next is a Gaussian of fixed width whose mean they set. In
-frequency space it is narrow, so a few qubits hold it, and a move of its mean is a phase.
+frequency space it is narrow, so a few qubits hold it, and a move of its mean is a phase. The bound
+on the infidelity sums, over the steps, the spectrum that is cut, the qubits that are left out and
+the tails that wrap around the grid.
 """
 
 import math

@@ -1,7 +1,6 @@
 """The gate that loads one coordinate's distribution."""
 
 import math
-from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,12 +22,8 @@ _WIDEST_USEFUL_BOND = 64
 _MPS_SHARE, _CIRCUIT_SHARE = 1e-4, 0.9
 
 
-@dataclass(frozen=True)
-class _Loader:
-    circuit: QuantumCircuit
-    infidelity: float = 0.0
-
-
+_Loader = tuple[QuantumCircuit, float]
+"""The gates, and the infidelity that they reach."""
 _BUILT: WeakKeyDictionary[Marginal, _Loader] = WeakKeyDictionary()
 
 
@@ -64,44 +59,39 @@ class LoaderGate(Gate):
     @property
     def infidelity(self) -> float:
         """A bound on the infidelity reached, found by running the gates on the state."""
-        return _loader(self.marginal).infidelity
+        return _loader(self.marginal)[1]
 
 
 def loader_circuit(marginal: Marginal) -> QuantumCircuit:
     """The loader in standard gates. It is shared between callers, so do not change it."""
-    return _loader(marginal).circuit
-
-
-def loader_within(marginal: Marginal, infidelity: float) -> tuple[QuantumCircuit, float]:
-    """A loader for another infidelity than the marginal's own, and the one that it reaches."""
-    loader = _build(marginal, infidelity)
-    return loader.circuit, loader.infidelity
+    return _loader(marginal)[0]
 
 
 def fitted_loader(probabilities: Floats, infidelity: float) -> QuantumCircuit | None:
     """The staircase for a table, or None where the exact tree of rotations is no larger."""
     loader = _staircase(TabulatedMarginal(probabilities), infidelity, fit=True)
-    return None if loader is None else loader.circuit
+    return None if loader is None else loader[0]
 
 
 def _loader(marginal: Marginal) -> _Loader:
     if marginal not in _BUILT:
-        _BUILT[marginal] = _build(marginal, marginal.infidelity)
+        _BUILT[marginal] = loader_within(marginal, marginal.infidelity)
     return _BUILT[marginal]
 
 
-def _build(marginal: Marginal, infidelity: float) -> _Loader:
+def loader_within(marginal: Marginal, infidelity: float) -> _Loader:
+    """A loader for any infidelity, which is not kept."""
     if marginal.is_uniform:
         circuit = QuantumCircuit(marginal.bits)
         circuit.h(circuit.qubits)
-        return _Loader(circuit)
+        return circuit, 0.0
     # A table may serve a single shot, so no time goes on fitting it.
     is_table = isinstance(marginal, TabulatedMarginal)
     if not is_table or marginal.bits > _EXACT_TABLE_BITS:
         staircase = _staircase(marginal, infidelity, fit=not (is_table or marginal.quick))
         if staircase is not None:
             return staircase
-    return _Loader(amplitudes_circuit(np.sqrt(marginal.probabilities)))
+    return amplitudes_circuit(np.sqrt(marginal.probabilities)), 0.0
 
 
 def _staircase(marginal: Marginal, infidelity: float, *, fit: bool) -> _Loader | None:
@@ -125,4 +115,4 @@ def _staircase(marginal: Marginal, infidelity: float, *, fit: bool) -> _Loader |
         return None
     if has_tree and circuit.num_nonlocal_gates() >= marginal.size - marginal.bits - 1:
         return None
-    return _Loader(circuit, reached)
+    return circuit, reached

@@ -39,10 +39,10 @@ def gray_terms(coefficients: Floats) -> tuple[Integers, Floats]:
     return masks, coefficients[masks]
 
 
-def walk_cost(masks: Integers, start: int = 0, end: int = 0) -> int:
-    """The number of CX gates that `append_walk` spends on these masks."""
-    path = np.concatenate([[start], masks, [end]]).astype(np.int64)
-    return int(np.bitwise_count(path[1:] ^ path[:-1]).sum())
+def free_start_terms(coefficients: Floats) -> tuple[Integers, Floats]:
+    """The same backwards and never empty, for a target in |+>, which holds any parity for free."""
+    masks, angles = gray_terms(coefficients)
+    return (masks[::-1], angles[::-1]) if masks.size else (np.zeros(1, np.int64), np.zeros(1))
 
 
 def append_walk(
@@ -54,15 +54,14 @@ def append_walk(
     target: Qubit,
     *,
     start: int = 0,
-    end: int = 0,
 ) -> None:
     """Rotate by each angle while the target holds the parity of the controls in its mask.
 
-    The target holds the parity `start` on entry and `end` on exit.
+    The target holds the parity `start` on entry and none on exit.
     """
     flips = [_CX.replace(qubits=(control, target)) for control in controls]
     rotation, held = f"r{axis}", start
-    for mask, angle in zip([*masks.tolist(), end], [*angles.tolist(), 0.0], strict=True):
+    for mask, angle in zip([*masks.tolist(), 0], [*angles.tolist(), 0.0], strict=True):
         change, held = held ^ mask, mask
         while change:
             append(circuit, flips[(change & -change).bit_length() - 1])

@@ -74,7 +74,9 @@ def circuit(
     fault_tolerant: FaultTolerantOption = False,
     error: ErrorOption = None,
     work_qubits: WorkQubitsOption = None,
-    qpy_version: options.QpyVersionOption = None,
+    qpy_version: Annotated[
+        int | None, typer.Option(help="Use 13 for an older Qiskit.", show_default="the newest")
+    ] = None,
     force: ForceOption = False,
     quiet: options.QuietOption = False,
 ) -> None:

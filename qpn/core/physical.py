@@ -8,10 +8,10 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from qpn.arguments import checked_dataclass
 from qpn.circuits.fault_tolerant.cost import LogicalCost
 from qpn.errors import InputError
 from qpn.extras import require
@@ -24,6 +24,7 @@ _MOST_QUBITS = 100_000
 _LONGEST_CODE = 75
 
 
+@checked_dataclass
 @dataclass(frozen=True)
 class Hardware:
     """A machine of physical gates, on which Microsoft's estimator lays a surface code.
@@ -47,13 +48,13 @@ class Hardware:
     measurement_nanoseconds: int = 100
 
     def __post_init__(self) -> None:
-        if not isinstance(self.error_rate, Real) or not 0 < self.error_rate < _THRESHOLD:
+        if not 0 < self.error_rate < _THRESHOLD:
             raise InputError(
                 f"the physical error rate must be above 0 and below the surface code's threshold "
                 f"of {_THRESHOLD:g}, not {self.error_rate!r}."
             )
         for time in (self.gate_nanoseconds, self.measurement_nanoseconds):
-            if not isinstance(time, int) or not 1 <= time <= 10**9:
+            if not 1 <= time <= 10**9:
                 raise InputError(f"give times in whole nanoseconds, from 1 to 1e9, not {time!r}.")
 
     def assumptions(self, failure: float) -> str:

@@ -48,6 +48,10 @@ class Needs:
     check: int
     budget_share: float
 
+    @property
+    def first_batch(self) -> int:
+        return _PILOT_EXAMPLES + self.learner + self.check
+
 
 def check_backend(box: Box, backend: Backend) -> None:
     """A readout alone would run anywhere, and measure nothing but |0>."""
@@ -94,7 +98,7 @@ class Stock:
 
     def open(self, needs: Needs) -> None:
         """Take the first batch, less any copies that a resumed run has."""
-        first, budget = _PILOT_EXAMPLES + needs.learner + needs.check, self._allowance()
+        first, budget = needs.first_batch, self._allowance()
         if budget is not None:
             first = min(first, len(self._rows) + int(needs.budget_share * budget))
             self._most_for_pilot = min(_PILOT_EXAMPLES, int(_PILOT_SHARE * first))

@@ -22,7 +22,7 @@ from qpn.model.problem import Problem
 from qpn.model.readouts import Readout, ShiftReadout
 from qpn.model.schema import choose
 from qpn.neurons.encoding import example_state
-from qpn.neurons.requests import KINDS, check_problem, fourier_readout, shift_readout
+from qpn.neurons.requests import KINDS, fourier_readout, shift_readout
 from qpn.neurons.states import ExampleState
 
 LOADER_SHARE = 0.5
@@ -64,7 +64,6 @@ def fault_tolerant_circuit(
         >>> "ccx" in qpn.fault_tolerant_circuit(problem, "state").count_ops()
         True
     """
-    check_problem(problem)
     kind = choose(kind, KINDS, "kind of circuit")
     designs = StateDesigns(example_state(problem), error, work_qubits)
     if kind == "fourier":

@@ -13,11 +13,6 @@ KINDS = ("inputs", "state", "fourier", "shift-test")
 Coordinates = int | Iterable[int] | None
 
 
-def check_problem(problem: Problem) -> None:
-    if not isinstance(problem, Problem):
-        raise InputError(f"give a Problem, as qpn.load returns, not a {type(problem).__name__}.")
-
-
 def fourier_readout(
     problem: Problem, coordinates: Coordinates = None, dither: float = 0.0, filtered: bool = True
 ) -> FourierReadout:

@@ -1,18 +1,11 @@
 """The names of a study's settings. Each is also a column of the sweep's file."""
 
-from qpn.model.schema import field_name
-
 PROBLEM_TABLES = ("target", "inputs", "label", "prior")
 WEIGHT_KEYS = ("dimension", "neurons", "norm", "sigma_norm", "weight_range")
 NEURON_KEYS = ("problem", *WEIGHT_KEYS, *PROBLEM_TABLES)
 
 KEYS = ("name", "method", "backend", "epsilon", "copies", "problem", *WEIGHT_KEYS)
 TABLES = (*PROBLEM_TABLES, "dnf", "options", "backend")
-
-
-def key_name(name: str) -> str:
-    """A key or a column, spelt as in every other file."""
-    return field_name(name)
 
 
 def is_setting(key: str) -> bool:

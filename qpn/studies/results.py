@@ -17,8 +17,9 @@ from filelock import FileLock, Timeout
 from qpn import limits
 from qpn.arguments import checked
 from qpn.errors import InputError, TooLargeError
+from qpn.model.schema import field_name
 from qpn.storage import write_text
-from qpn.studies.keys import is_setting, key_name
+from qpn.studies.keys import is_setting
 from qpn.text import FilePath, blaming
 
 Cell = str | int | float | bool | None
@@ -201,7 +202,7 @@ class ResultsFile:
     def _load(self) -> None:
         self._saved, text = self._stamp(), _read(self.path)
         self._separator, self._start, self._lines = _split(text)
-        self._columns = list(map(key_name, self._lines[self._start]))
+        self._columns = list(map(field_name, self._lines[self._start]))
         self._known = (*setting_names(self._columns), *AFTER_SETTINGS)
         # After an open quotation mark, a line's end belongs to the cell, and so would a new row.
         is_open = "".join(self._lines[-1][-1:]).endswith(("\n", "\r"))
@@ -266,7 +267,7 @@ def _split(text: str) -> tuple[str, int, list[list[str]]]:
             stream = io.StringIO(text, newline="")
             lines = list(csv.reader(stream, delimiter=separator, skipinitialspace=True))
             for place, cells in enumerate(lines):
-                if {"task", "seed", "format"} <= set(map(key_name, cells)):
+                if {"task", "seed", "format"} <= set(map(field_name, cells)):
                     return separator, place, lines
     raise InputError(
         "is not a sweep's results, as no row names the columns task, seed and format. "

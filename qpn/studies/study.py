@@ -17,9 +17,9 @@ from qpn import limits
 from qpn.core.learner import Learner, as_learner
 from qpn.core.trial import Trial
 from qpn.errors import InputError, KeyFault, TooLargeError
-from qpn.model.schema import Count, Section, suggestion
+from qpn.model.schema import Count, Section, field_name, suggestion
 from qpn.progress import track
-from qpn.studies.keys import KEYS, TABLES, is_setting, key_name
+from qpn.studies.keys import KEYS, TABLES, is_setting
 from qpn.studies.results import Cell, Row, as_cell
 from qpn.studies.trials import make_trial
 from qpn.text import blaming
@@ -137,7 +137,7 @@ def _methods(value: Any) -> Any:
 
 
 def _named(table: Mapping[str, Any]) -> Settings:
-    named = {key_name(str(key)): value for key, value in table.items()}
+    named = {field_name(key): value for key, value in table.items()}
     if len(named) < len(table):
         raise InputError(f"one of the keys {', '.join(named)} is given twice. Remove one.")
     return named

@@ -10,8 +10,7 @@ from scipy import stats
 
 from qpn.errors import InputError
 from qpn.model.arrays import Floats
-from qpn.model.schema import choose, plain_name, suggestion
-from qpn.studies.keys import key_name
+from qpn.model.schema import choose, field_name, plain_name, suggestion
 from qpn.studies.results import AFTER_SETTINGS, FLAGS, Cell, Row, as_cell, setting_names
 
 LEVEL = 0.95
@@ -50,7 +49,7 @@ class Curve:
 def completed(rows: Iterable[Mapping[str, Any]]) -> list[Row]:
     """A caller's rows as a sweep's: each has every column, and None for what is missing."""
     rows = list(rows)
-    names = {name: key_name(name) for name in dict.fromkeys(name for row in rows for name in row)}
+    names = {name: field_name(name) for name in dict.fromkeys(name for row in rows for name in row)}
     empty = dict.fromkeys([*names.values(), *AFTER_SETTINGS])
     return [empty | {names[name]: _cell(value) for name, value in row.items()} for row in rows]
 
@@ -64,7 +63,7 @@ def _cell(value: Any) -> Cell:
 
 def column(name: str, known: Iterable[str]) -> str:
     """The column that a user means."""
-    known, plain = list(known), key_name(name)
+    known, plain = list(known), field_name(name)
     if plain not in known:
         raise InputError(f"cannot use the column {name!r} here. {suggestion(plain, known)}")
     return plain

@@ -7,7 +7,7 @@ from qiskit.quantum_info import Operator, Statevector
 from scipy.linalg import block_diag
 
 from qpn.circuits.amplitudes import amplitudes_circuit
-from qpn.circuits.multiplexer import append_multiplexed, gray_terms, walk_cost, walsh_coefficients
+from qpn.circuits.multiplexer import append_multiplexed
 from qpn.errors import InputError
 
 
@@ -54,4 +54,3 @@ def test_multiplexed_rotations(axis, angles, cost):
     blocks = [np.cos(angle / 2) * np.eye(2) - 1j * np.sin(angle / 2) * pauli for angle in angles]
     assert np.allclose(Operator(circuit).data, block_diag(*blocks))
     assert circuit.num_nonlocal_gates() == cost
-    assert walk_cost(gray_terms(walsh_coefficients(angles))[0]) == cost

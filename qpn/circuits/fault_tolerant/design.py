@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
 
 from qiskit.circuit import (
     CircuitInstruction,
@@ -38,7 +37,7 @@ _GATES_PER_TOFFOLI, _GATES_PER_T = 30, 3
 
 
 def check_allowance(error: float, work_qubits: int | None) -> None:
-    if not isinstance(error, Real) or not _LEAST_ERROR <= float(error) <= _MOST_ERROR:
+    if not _LEAST_ERROR <= error <= _MOST_ERROR:
         raise InputError(f"error must be from {_LEAST_ERROR:g} to {_MOST_ERROR:g}, not {error!r}.")
     if work_qubits is not None:
         whole_number("work_qubits", work_qubits, 0)

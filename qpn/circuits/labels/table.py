@@ -16,13 +16,7 @@ from qpn.circuits.fault_tolerant.lookup import write_lookup
 from qpn.circuits.fault_tolerant.writer import Writer
 from qpn.circuits.gates import place, put_each, whole_number
 from qpn.circuits.labels.base import PLAIN, LabelGate, Wires
-from qpn.circuits.multiplexer import (
-    append_walk,
-    gray_code,
-    gray_terms,
-    walk_cost,
-    walsh_coefficients,
-)
+from qpn.circuits.multiplexer import append_walk, free_start_terms, gray_code, walsh_coefficients
 from qpn.circuits.native import Diagonal
 from qpn.errors import InputError, TooLargeError
 from qpn.model.arrays import Floats, Integers
@@ -97,18 +91,16 @@ class TableLabelGate(LabelGate):
     def cost(self, style: Style = PLAIN) -> Cost:
         total = Cost(self.num_qubits)
         for masks, _ in self._walks():
-            gates = walk_cost(masks, start=int(masks[0]))
+            gates = int(np.bitwise_count(masks ^ np.append(masks[1:], 0)).sum())
             total += Cost(0, gates, len(masks), gates)
         return total
 
     def _walks(self) -> Iterator[tuple[Integers, Floats]]:
         """For each label qubit, the parities to visit and the RY angle at each."""
         for bit in range(self.label_bits):
-            masks, angles = gray_terms(self._series(bit))
-            if not masks.size:
-                masks, angles = np.zeros(1, dtype=np.int64), np.zeros(1)
-            angles[-1] += np.pi / 2
-            yield masks[::-1], angles[::-1]
+            masks, angles = free_start_terms(self._series(bit))
+            angles[0] += np.pi / 2
+            yield masks, angles
 
     def _series(self, bit: int) -> Floats:
         cosines = 1 - (self.values >> bit & 1) if self.is_register else self.values

@@ -13,7 +13,8 @@ from qpn.neurons.costs.circuits import circuit_cost
 from qpn.neurons.costs.methods import MethodCost, method_costs
 from qpn.neurons.costs.paper import PaperResources, paper_resources, paper_tables
 from qpn.neurons.encoding import example_state
-from qpn.neurons.requests import KINDS, check_problem
+from qpn.neurons.oracles.circuit import planned_measured_copies
+from qpn.neurons.requests import KINDS
 from qpn.neurons.states import ExampleState
 from qpn.printing import Notes, Part, Report, heading
 
@@ -40,6 +41,8 @@ class Resources(Report):
             `queries`, `copies_per_query`, `gradient_steps`), its `circuits` and `copies`, the
             `constants` chosen, and whether the problem meets its `conditions` and is `flat`.
         notes: What a reader of the tables must know.
+        measured_copies: For your own circuit, those of each method's `copies` that are measured as
+            they are, to inspect the state or for examples.
 
     Example:
         >>> import qpn
@@ -56,6 +59,7 @@ class Resources(Report):
     methods: dict[str, MethodCost]
     paper: PaperResources | None
     notes: tuple[str, ...]
+    measured_copies: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, nested, ready for `json.dumps`."""
@@ -106,7 +110,8 @@ def estimate_resources(
     problem, state, learned = counted_states(problem, epsilon)
     setting = problem.setting
     circuits = {kind: circuit_cost(state, kind, style) for kind in KINDS}
-    methods = method_costs(problem, learned, style)
+    measured = planned_measured_copies(problem, epsilon)
+    methods = method_costs(problem, learned, style, measured)
     return Resources(
         setting.dimension,
         setting.bits,
@@ -115,7 +120,8 @@ def estimate_resources(
         circuits,
         methods,
         paper_resources(problem, float(epsilon or PAPER_EPSILON)) if paper else None,
-        _notes(setting.bits, methods),
+        (*_notes(setting.bits, methods), *measured_notes(measured)),
+        measured,
     )
 
 
@@ -127,16 +133,24 @@ def counted_states(
     They differ only for a network, which a run also centres and scales.
     """
     problem = problem or example_problem()
-    check_problem(problem)
     if epsilon is not None:
         Goal(epsilon=epsilon)
     sized = problem.sized_for(epsilon)
-    built = example_state(problem.as_exported().replace(label={"bits": sized.label.bits}))
-    return sized, built, example_state(sized)
+    built = learned = example_state(sized)
+    if problem.target.network:
+        built = example_state(problem.replace(label={"bits": sized.label.bits}))
+    return sized, built, learned
 
 
 def describe(dimension: int, bits: int, encoding: str, oracle: str) -> str:
     return f"d = {dimension:,}, {bits} bits a coordinate, {encoding} label ({oracle} oracle)"
+
+
+def measured_notes(measured: int) -> list[str]:
+    return [
+        f"Each method's copies include {measured:,} of your own state that are measured as they "
+        "are: to inspect it and, for a register label without a function, as examples."
+    ] * bool(measured)
 
 
 def _notes(bits: int, methods: dict[str, MethodCost]) -> tuple[str, ...]:

@@ -14,10 +14,11 @@ from qpn.core.logical import FaultTolerantResources, general_notes, logical_reso
 from qpn.core.physical import Hardware, require_estimator
 from qpn.model.marginals import Marginal
 from qpn.model.problem import Problem
-from qpn.neurons.costs.estimate import PAPER_EPSILON, counted_states, describe
+from qpn.neurons.costs.estimate import PAPER_EPSILON, counted_states, describe, measured_notes
 from qpn.neurons.costs.methods import method_plans
 from qpn.neurons.costs.paper import PaperCircuit, flat_marginal, paper_resources
 from qpn.neurons.fault_tolerant import LOADER_SHARE, StateDesigns, measure_label
+from qpn.neurons.oracles.circuit import planned_measured_copies
 from qpn.neurons.oracles.components import component_states
 from qpn.neurons.requests import fourier_readout, shift_readout
 from qpn.neurons.states import ExampleState
@@ -73,16 +74,17 @@ def fault_tolerant_resources(
         "fourier": shown.measured(fourier_readout(problem)),
         "shift-test": shown.measured(shift_readout(problem)),
     }
-    measured = cache(run.measured)
+    measured, as_they_are = cache(run.measured), planned_measured_copies(problem, epsilon)
     methods = {
         name: ([measured(readout) for readout in plan.readouts], plan.copies)
-        for name, plan in method_plans(problem).items()
+        for name, plan in method_plans(problem, as_they_are).items()
     }
     setting = problem.setting
     sizes = {"dimension": setting.dimension, "bits": setting.bits, "encoding": setting.encoding}
     notes = [
         *general_notes(hardware),
         "The copies are a first round's. A run that is not verified by then takes more.",
+        *measured_notes(as_they_are),
     ]
     if built.label_gate().loads_inputs:
         notes.append("The state is the target's own circuit, and is free here if it has none.")

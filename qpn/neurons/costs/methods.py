@@ -39,11 +39,12 @@ class Plan:
     queries: int = 0
 
 
-def method_plans(problem: Problem) -> dict[str, Plan]:
+def method_plans(problem: Problem, measured: int) -> dict[str, Plan]:
+    """`measured` copies, of a user's own state, come on top of each method's."""
     setting = problem.setting
     # Under a joint distribution, every readout has the same loader.
     groups = group_coordinates(setting.marginals[: None if setting.distribution.is_product else 1])
-    worst = groups[max(groups, key=lambda marginal: len(loader_circuit(marginal)))][0]
+    worst = groups[max(groups, key=lambda m: len(groups) > 1 and len(loader_circuit(m)))][0]
     dithers = np.random.default_rng(0).integers(DITHER_STEPS, size=setting.dimension) | 1
     everything = [
         Window(k, setting.bits, dither=n / DITHER_STEPS) for k, n in enumerate(dithers.tolist())
@@ -53,18 +54,22 @@ def method_plans(problem: Problem) -> dict[str, Plan]:
     return {
         "hallgren": Plan(
             [FourierReadout((everything[worst],)), ShiftReadout(worst, 1), *signs],
-            hallgren.planned_copies(setting),
+            measured + hallgren.planned_copies(setting),
         ),
         "qsq": Plan(
             [FourierReadout((Window(worst, setting.bits),)), ShiftReadout(worst, 1), *signs],
-            qsq.planned_copies(setting),
+            measured + qsq.planned_copies(setting),
             qsq.planned_queries(setting),
         ),
-        "joint": Plan([FourierReadout(tuple(everything))], joint.planned_copies(setting)),
+        "joint": Plan(
+            [FourierReadout(tuple(everything))], measured + joint.planned_copies(setting)
+        ),
     }
 
 
-def method_costs(problem: Problem, state: ExampleState, style: Style) -> dict[str, MethodCost]:
+def method_costs(
+    problem: Problem, state: ExampleState, style: Style, measured: int
+) -> dict[str, MethodCost]:
     is_sliced = partial(is_worth_slicing, state, to_shed_work=not problem.label.phase_bits)
 
     def cost(plan: Plan) -> MethodCost:
@@ -74,7 +79,7 @@ def method_costs(problem: Problem, state: ExampleState, style: Style) -> dict[st
         sliced = any(map(is_sliced, plan.readouts))
         return MethodCost(qubits, gates, rotations, depth, plan.copies, plan.queries, sliced)
 
-    return {name: cost(plan) for name, plan in method_plans(problem).items()}
+    return {name: cost(plan) for name, plan in method_plans(problem, measured).items()}
 
 
 def _slice(state: ExampleState, readout: Readout) -> NeuronExperiment:

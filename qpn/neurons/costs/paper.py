@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 from scipy import stats
 
@@ -108,8 +109,13 @@ def _circuit(setting: Setting, truncation: int, levels: int, *, is_test: bool) -
 
 def flat_marginal(bits: int, infidelity: float = DEFAULT_INFIDELITY) -> DensityMarginal:
     """The top bits of the narrowest Gaussian that Corollary 10 allows."""
-    loaded, flat = min(bits, _LOADED_BITS), stats.norm(scale=2 * math.sqrt(math.pi))
-    return DensityMarginal(loaded, 2.0 ** (1 - loaded), flat, infidelity)
+    return _flat_marginal(min(bits, _LOADED_BITS), infidelity)
+
+
+@lru_cache(maxsize=8)  # Its loader is kept with it.
+def _flat_marginal(bits: int, infidelity: float) -> DensityMarginal:
+    flat = stats.norm(scale=2 * math.sqrt(math.pi))
+    return DensityMarginal(bits, 2.0 ** (1 - bits), flat, infidelity)
 
 
 def wide_circuit_bound(

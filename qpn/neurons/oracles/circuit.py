@@ -13,6 +13,7 @@ from qpn.model.arrays import Booleans, Floats, Integers
 from qpn.model.network import Network
 from qpn.model.problem import Problem
 from qpn.model.series import Neuron
+from qpn.model.setting import Setting
 from qpn.neurons.boxed import BoxedState
 from qpn.neurons.estimators.audit import audited_errors
 from qpn.neurons.estimators.rounded import cell_middles, rounded
@@ -60,11 +61,7 @@ class CircuitOracle(NeuronOracle):
         """Measure the first copies, and refuse a state that is not the one described."""
         self._is_closed, setting = run.is_closed, self.setting
         if self.rounding_bits:
-            terms = setting.neurons * (setting.dimension + 2 * setting.harmonics) + 1
-            goal = (epsilon or 0) / self._target.frame.unit**2 or VARIANCE_SHARE * _USUAL_VARIANCE
-            check = int(_CHECK_SLACK * clean_examples((2 - self._cell) ** 2, goal))
-            training = _TRAINING_EXAMPLES + _TRAINING_EXAMPLES_A_TERM * terms
-            self.stock.open(Needs(training, check, _BUDGET_SHARE))
+            self.stock.open(_needs(setting, (epsilon or 0) / self._target.frame.unit**2))
         elif not self._classical:
             self.stock.fill(min(_INSPECTED, (self.budget or 1 << 62) // _INSPECTED_SHARE))
         if len(self.stock.rows):
@@ -170,6 +167,23 @@ class CircuitOracle(NeuronOracle):
         bits, end, frame = self.rounding_bits or 1, self._box.state_bits, self._target.frame
         held = cell_middles(_numbers(rows[:, end - bits : end]), bits)
         return self._inputs(rows), frame.offset + frame.unit * held
+
+
+def planned_measured_copies(problem: Problem, epsilon: float | None) -> int:
+    """Those that a quantum method's run measures as they are at its start, without a budget."""
+    if not (box := problem.target.black_box):
+        return 0
+    if box.function is not None or not problem.setting.label_bits:
+        return _INSPECTED
+    return _needs(problem.setting, (epsilon or 0) / (problem.label.unit or 1) ** 2).first_batch
+
+
+def _needs(setting: Setting, goal: float) -> Needs:
+    """For examples that are read from a register label. A goal of 0 means the default."""
+    terms = setting.neurons * (setting.dimension + 2 * setting.harmonics) + 1
+    reach = 2 - 2.0 ** (1 - (setting.label_bits or 1))
+    check = int(_CHECK_SLACK * clean_examples(reach**2, goal or VARIANCE_SHARE * _USUAL_VARIANCE))
+    return Needs(_TRAINING_EXAMPLES + _TRAINING_EXAMPLES_A_TERM * terms, check, _BUDGET_SHARE)
 
 
 def _numbers(bits: Booleans) -> Integers:

@@ -86,3 +86,16 @@ def test_a_thousand_coordinates_make_plain_json():
 def test_a_bad_loss_is_refused(epsilon):
     with pytest.raises(qpn.InputError, match="epsilon"):
         estimate_resources(epsilon=epsilon)
+
+
+@pytest.mark.parametrize("label", [{"bits": 2}, {}])
+def test_the_copies_that_your_own_circuit_spends_on_being_measured_are_stated(label):
+    known = qpn.Problem(target={"weights": [0.7], "beta": [1]}, inputs={"bits": 5}, label=label)
+    own = known.replace(
+        target=qpn.CircuitTarget(circuit=qpn.circuits.state_circuit(known), dimension=1)
+    )
+    found, plain = qpn.estimate_resources(own), qpn.estimate_resources(known)
+    assert found.measured_copies == qpn.learn(own, method="joint", seed=1).measured_copies > 0
+    assert found.methods["joint"].copies == plain.methods["joint"].copies + found.measured_copies
+    assert f"include {found.measured_copies:,} of" in " ".join(found.notes)
+    assert "measured" not in plain.summary()
