@@ -28,10 +28,13 @@ def amplitudes_circuit(amplitudes: ArrayLike) -> QuantumCircuit:
 
 
 def native_amplitudes(amplitudes: ArrayLike) -> QuantumCircuit:
-    """The same tree for a simulator, with each level as one diagonal: RY is S H RZ H S^-1."""
-    levels = _tree_angles(_checked(amplitudes))
+    """The same tree for a simulator, with each level as one diagonal: RY is S H RZ H S^-1.
+
+    Given several rows, it prepares the one that the qubits above select.
+    """
+    levels = _tree_angles(_checked(np.ravel(amplitudes)))
     circuit = QuantumCircuit(len(levels), name="amplitudes")
-    for target in reversed(range(len(levels))):
+    for target in reversed(range(np.shape(amplitudes)[-1].bit_length() - 1)):
         circuit.h(target)
         entries = np.exp(np.outer(levels[target], [-0.5j, 0.5j]))
         place(circuit, Diagonal(entries), circuit.qubits[target:])

@@ -79,6 +79,7 @@ class InnerProduct(Observable):
     Args:
         coordinate: k, from 0.
         shift: In grid steps. It wraps round the grid.
+        wrap: 1, or -1 to negate the terms that wrap round.
 
     Example:
         >>> import qpn
@@ -90,10 +91,11 @@ class InnerProduct(Observable):
 
     coordinate: int
     shift: int
+    wrap: int = 1
 
     @property
     def readout(self) -> Readout:
-        return ShiftReadout(self.coordinate, self.shift)
+        return ShiftReadout(self.coordinate, self.shift, self.wrap)
 
     def eigenvalues(self, shots: Shots) -> Floats:
         return np.where(shots.kept, 1.0 - 2.0 * shots.outcomes[:, 0], 0.0)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qpn.arguments import checked_dataclass
+from qpn.errors import InputError
 from qpn.model.arrays import Booleans, Floats, Integers
 
 
@@ -119,7 +120,9 @@ class ShiftReadout(_Measurement):
 
     Args:
         coordinate: Its index, from 0.
-        shift: T, in grid steps.
+        shift: T, in grid steps. It is taken modulo the grid's size.
+        wrap: 1, or -1 to negate the inputs that the shift carries round the grid. That takes only
+            phase gates, and serves where those inputs would cancel the others.
 
     Example:
         >>> import qpn
@@ -131,7 +134,12 @@ class ShiftReadout(_Measurement):
 
     coordinate: int
     shift: int
+    wrap: int = 1
     filtered = True
+
+    def __post_init__(self) -> None:
+        if self.wrap not in (1, -1):
+            raise InputError(f"wrap: must be 1 or -1, but is {self.wrap}.")
 
     @property
     def coordinates(self) -> list[int]:
@@ -157,7 +165,8 @@ def decode_saved(description: dict[str, Any], bits: Booleans) -> list[tuple[Read
         windows = tuple(Window(**window) for window in description["windows"])
         readout = FourierReadout(windows, description["filtered"])
     elif description["kind"] == "shift-test":
-        readout = ShiftReadout(description["coordinate"], description["shift"])
+        wrap = description.get("wrap", 1)
+        readout = ShiftReadout(description["coordinate"], description["shift"], wrap)
     else:
         return []
     return [(readout, readout.decode(bits))]

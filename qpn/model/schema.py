@@ -21,6 +21,7 @@ _PLAIN_WORDS = {
     "int_parsing": "should be a whole number",
     "int_from_float": "should be a whole number",
     "float_parsing": "should be a number",
+    "bool_parsing": "should be true or false",
 }
 
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Self, cast
+from functools import cached_property
+from itertools import chain
+from typing import Self
 
 import numpy as np
 from qiskit.circuit import (
@@ -20,15 +21,13 @@ from qpn.arguments import checked_dataclass
 from qpn.circuits.cost import Cost
 from qpn.circuits.experiment import Experiment, Preparation, Style
 from qpn.circuits.fourier import FourierGate, Transform
-from qpn.circuits.gates import measure, place, put
+from qpn.circuits.gates import measure, place, put, turn
 from qpn.circuits.hadamard_test import ShiftTestGate, shift_transform
 from qpn.circuits.labels.base import LabelGate, Wires
 from qpn.circuits.labels.filter import LabelFilterGate, native_filter
-from qpn.circuits.labels.table import TableLabelGate
 from qpn.errors import InputError
 from qpn.model.arrays import Booleans, Floats
 from qpn.model.bits import moved_bits
-from qpn.model.distributions import ProductDistribution
 from qpn.model.marginals import DensityMarginal, Marginal
 from qpn.model.readouts import Readout, ShiftReadout, Window
 from qpn.neurons.emulation.choice import draw_shots, sampling_error
@@ -38,16 +37,16 @@ from qpn.neurons.preparation import (
     by_coordinate,
     labelled_cost,
     state_registers,
-    write_inputs,
     write_state,
 )
-from qpn.neurons.states import ExampleState, TableState
+from qpn.neurons.states import ExampleState
 
 # Where the bond of one harmonic levels off as a register widens, at Aer's rounding of 1e-16: for
 # uniform inputs, and for the densities tried, of which Cauchy's is the highest.
 _UNIFORM_BOND, _SMOOTH_BOND = 10, 24
 _NATIVE = Style(native=True)
-_uniform = cache(DensityMarginal)
+
+Angles = Sequence[Parameter]
 
 
 @checked_dataclass
@@ -63,7 +62,6 @@ class NeuronExperiment(Experiment):
         state: As from `qpn.example_state`.
         readout: A `qpn.FourierReadout` or a `qpn.ShiftReadout`.
         fourier_error: How far each window's transform may be from the exact one, in operator norm.
-        is_slice: Whether the state is one table of many, which share a template.
 
     Example:
         >>> import qpn
@@ -76,21 +74,14 @@ class NeuronExperiment(Experiment):
     state: ExampleState
     readout: Readout
     fourier_error: float = 0.0
-    is_slice: bool = False
 
     @property
     def num_qubits(self) -> int:
-        state = sum(self.state.widths) + self._flags if self.is_slice else self._label.num_qubits
-        return state + isinstance(self.readout, ShiftReadout)
+        return self._label.num_qubits + isinstance(self.readout, ShiftReadout)
 
     @property
     def num_bits(self) -> int:
-        return sum(self.readout.outcome_widths) + self._flags * self.readout.filtered
-
-    @property
-    def _flags(self) -> int:
-        """The label's qubits. Slices come in thousands, so no gate is made to count theirs."""
-        return (self.is_slice and self.state.label_bits) or self._label.label_bits
+        return sum(self.readout.outcome_widths) + self._label.label_bits * self.readout.filtered
 
     @property
     def bond_dimension(self) -> int:
@@ -100,36 +91,29 @@ class NeuronExperiment(Experiment):
         return min(max(bond, 1 << (self.state.label_bits or 0)), super().bond_dimension)
 
     def circuit(self, style: Style | None = None) -> QuantumCircuit:
-        style = style or Style()
-        circuit = self._build(style)
+        circuit = self._build(style := style or Style())
         # The emulator's sampler reads a circuit's structure from this.
         circuit.qpn_source = self, style
         return circuit
 
     @property
     def template_key(self) -> Hashable | None:
-        """A slice leaves its table open, and a dithered readout its dither."""
-        if not self._open_table and not self._dithered:
-            return None
-        state = (self.state.marginals, self.state.label_bits) if self._open_table else self.state
-        readout: Hashable = self.readout
-        if self._dithered:
-            readout = tuple(replace(w, dither=0.0) for w in self._dithered), self.readout.filtered
-        return state, readout, self.fourier_error
+        """A dithered readout leaves its dither open."""
+        return (self.state, self._open_readout) if self._dithered else None
+
+    @property
+    def _open_readout(self) -> Hashable:
+        windows = tuple(replace(window, dither=0.0) for window in self._dithered)
+        return windows or self.readout, self.readout.filtered, self.fourier_error
 
     def template(self, style: Style | None = None) -> QuantumCircuit:
         return self._build(style or Style(), list(ParameterVector("angle", len(self.angles))))
 
-    @cached_property
-    def angles(self) -> Floats:
-        """The table's, if it is open, and then a phase for each qubit of each window."""
-        turns = [Transform(w.bits, dither=w.dither).dither_turns for w in self._dithered]
-        table = self._open_table.angles if self._open_table else np.zeros(0)
-        return np.concatenate([table, *(2 * np.pi * np.array(each) for each in turns)])
-
     @property
-    def _open_table(self) -> TableLabelGate | None:
-        return self._label if self.is_slice and isinstance(self._label, TableLabelGate) else None
+    def angles(self) -> Floats:
+        """A phase for each qubit of each window."""
+        turns = (Transform(w.bits, dither=w.dither).dither_turns for w in self._dithered)
+        return 2 * np.pi * np.array([*chain.from_iterable(turns)])
 
     @property
     def _dithered(self) -> tuple[Window, ...]:
@@ -137,41 +121,35 @@ class NeuronExperiment(Experiment):
         windows = () if isinstance(self.readout, ShiftReadout) else self.readout.windows
         return windows if any(window.dither for window in windows) else ()
 
-    def _build(self, style: Style, angles: Sequence[Parameter] = ()) -> QuantumCircuit:
+    def _build(self, style: Style, angles: Angles = ()) -> QuantumCircuit:
         readout = self.readout
         if style.line and isinstance(readout, ShiftReadout) and (k := readout.coordinate):
             # Renumbering the coordinates puts the probe next to the one that it shifts.
             order = [k, *range(k), *range(k + 1, len(self.state.marginals))]
             if state := self.state.reordered(order):
-                return NeuronExperiment(state, ShiftReadout(0, readout.shift))._build(style)
+                return NeuronExperiment(state, replace(readout, coordinate=0))._build(style)
         circuit = self._empty_circuit(style)
-        qubits, in_table = circuit.qubits, len(angles) - sum(w.bits for w in self._dithered)
+        qubits, in_state = circuit.qubits, len(angles) - sum(w.bits for w in self._dithered)
         if isinstance(readout, ShiftReadout):
             qubits = qubits[1:] if style.line else qubits[:-1]
-        wires = self._write_state(circuit, qubits, style, angles[:in_table])
-        return self._write_readout(circuit, wires, style, angles[in_table:])
+        wires = self._write_state(circuit, qubits, style, angles[:in_state])
+        return self._write_readout(circuit, wires, style, angles[in_state:])
 
     def _write_state(
-        self,
-        circuit: QuantumCircuit,
-        qubits: Sequence[Qubit],
-        style: Style,
-        angles: Sequence[Parameter] = (),
+        self, circuit: QuantumCircuit, qubits: Sequence[Qubit], style: Style, angles: Angles = ()
     ) -> Wires:
         """The state, and its label's filter."""
-        if angles and self._open_table:
-            wires = self._label.wires(qubits, style)
-            write_inputs(circuit, self.state.distribution, wires.inputs, style)
-            self._open_table.write_open(circuit, wires, angles)
-        else:
-            wires = write_state(circuit, self.state.distribution, self._label, qubits, style)
+        wires = write_state(circuit, self.state.distribution, self._label, qubits, style)
+        return self._write_filter(circuit, wires, style)
+
+    def _write_filter(self, circuit: QuantumCircuit, wires: Wires, style: Style) -> Wires:
         if self.readout.filtered and (bits := self.state.label_bits):
             gate = native_filter(bits) if style.native else LabelFilterGate(bits)
             place(circuit, gate, wires.label)
         return wires
 
     def _write_readout(
-        self, circuit: QuantumCircuit, wires: Wires, style: Style, angles: Sequence[Parameter] = ()
+        self, circuit: QuantumCircuit, wires: Wires, style: Style, angles: Angles = ()
     ) -> QuantumCircuit:
         readout, outcomes = self.readout, circuit.cregs[: len(self.readout.outcome_widths)]
         inputs, phases = by_coordinate(self.state.marginals, wires.inputs), iter(angles)
@@ -201,41 +179,24 @@ class NeuronExperiment(Experiment):
             circuit, lambda each: each._write_readout(each._empty_circuit(_NATIVE), wires, _NATIVE)
         )
 
-    @property
-    def stack_key(self) -> Hashable | None:
-        return (id(self.state.distribution), self.readout) if self.is_slice else None
-
-    @classmethod
-    def stack(cls, experiments: Sequence[Self]) -> tuple[QuantumCircuit, Sequence[Qubit]]:
-        """The selector is one more coordinate of the table, which the readout traces out."""
-        first, selector = experiments[0], _uniform(len(experiments).bit_length() - 1)
-        tables = [cast(TableState, experiment.state).values for experiment in experiments]
-        distribution = ProductDistribution((*first.state.marginals, selector))
-        state = TableState(distribution, np.stack(tables, axis=-1), first.state.label_bits)
-        circuit = NeuronExperiment(state, first.readout).circuit(_NATIVE)
-        return circuit, circuit.qregs[len(first.state.marginals)]
-
     def cost(self, style: Style | None = None) -> Cost:
         """The size of the circuit, unbuilt. The native style counts as its standard gates."""
         style, readout = replace(style or Style(), native=False), self.readout
         if isinstance(readout, ShiftReadout):
             bits = self.state.marginals[readout.coordinate].bits
-            transforms = Counter(_shift_transforms(bits, readout.shift, style))
+            transforms = Counter(_shift_transforms(bits, readout, style))
         else:
             # Dither changes angles alone, so windows of one width cost the same.
-            kinds = Counter((window.bits, bool(window.dither)) for window in readout.windows)
-            transforms = Counter(
-                {
-                    Transform(bits, self.fourier_error, dither): n
-                    for (bits, dither), n in kinds.items()
-                }
-            )
+            error = self.fourier_error
+            transforms = Counter(Transform(w.bits, error, bool(w.dither)) for w in readout.windows)
         readings = []
         for transform, count in transforms.items():
             each = transform.semiclassical_cost() if style.dynamic else transform.cost(style)
             readings += [each] * count
         if self.readout.filtered and self.state.label_bits:
             readings.append(LabelFilterGate(self.state.label_bits).cost())
+        if isinstance(readout, ShiftReadout) and readout.wrap < 0:
+            readings.append(Cost(rotations=1))
         state = labelled_cost(self.state.distribution, self._label, style)
         return (state + Cost.side_by_side(readings)).on(self.num_qubits)
 
@@ -316,12 +277,16 @@ def _plane_wave_bond(marginal: Marginal, is_test: bool) -> int:
     return min(exact, _SMOOTH_BOND << is_test) if isinstance(marginal, DensityMarginal) else exact
 
 
-def _shift_transforms(bits: int, shift: int, style: Style) -> list[Transform]:
+def _shift_transforms(bits: int, readout: ShiftReadout, style: Style) -> list[Transform]:
     """The transform of the bits that move, if any. On a line the probe has to pass them all."""
-    moved = moved_bits(bits, shift)
-    if moved and style.line and not style.dynamic:
+    moved = moved_bits(bits, readout.shift)
+    if not moved:
+        return []
+    if style.line and not style.dynamic:
         moved = bits
-    return [shift_transform(moved, shift >> bits - moved)] if moved else []
+    transform = shift_transform(moved, readout.shift >> bits - moved)
+    # With half a bin of dither, every plane wave changes its sign on the way round the grid.
+    return [replace(transform, dither=0.5 * (readout.wrap < 0))]
 
 
 def _write_shift_test(
@@ -332,12 +297,13 @@ def _write_shift_test(
     style: Style,
 ) -> Qubit:
     """Leave the test's outcome on a qubit, and return that qubit."""
-    shift = int(readout.shift)
-    if style == Style():
+    shift, size = int(readout.shift), 1 << len(qubits)
+    if style == Style() and readout.wrap > 0:
         place(circuit, ShiftTestGate(len(qubits), shift), [probe, *qubits])
         return probe
-    for transform in _shift_transforms(len(qubits), shift, style):
+    for transform in _shift_transforms(len(qubits), readout, style):
         put(circuit, "h", probe)
+        turn(circuit, "p", -transform.dither * (shift % size) / size, probe)
         if style.dynamic:
             scratch = ClassicalRegister(transform.bits, "frequency")
             circuit.add_register(scratch)

@@ -22,7 +22,8 @@ def trace_text(expansions: Sequence[Expansion], trials: Sequence[PeriodTrial]) -
 
 def trial_text(trial: PeriodTrial) -> str:
     """A candidate's period, the figures of its test, and the verdict."""
-    figures = f"C({trial.shift})/C(0) = {trial.ratio:.2f} against {trial.expected:.2f}, "
+    name = "C" if trial.wrap > 0 else "C'"
+    figures = f"{name}({trial.shift})/C(0) = {trial.ratio:.2f} against {trial.expected:.2f}, "
     return f"{trial.period:.2f} steps: {figures * (trial.verdict != 'untested')}{trial.verdict}"
 
 

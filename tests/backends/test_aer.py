@@ -68,12 +68,15 @@ def test_unrolling_keeps_the_operator(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_measuring_a_matrix_product_state_follows_borns_rule(seed):
+@pytest.mark.parametrize("entries", [0, 1 << 22])
+@pytest.mark.parametrize("qubits", [[4, 0, 3, 1], [5, 2, 4, 3]])
+def test_measuring_a_matrix_product_state_follows_borns_rule(seed, entries, qubits, monkeypatch):
     gates = random_circuit(6, 6, max_operands=3, seed=seed)
     circuit = QuantumCircuit(6, 4).compose(gates)
-    circuit.measure([4, 0, 3, 1], range(4))
+    circuit.measure(qubits, range(4))
+    monkeypatch.setattr("qpn.backends.aer.mps._TABLE_ENTRIES", entries)
     [bits] = run(own_mps(), (Fixed(circuit), 10_000))
-    assert_drawn_from(bits, Statevector(gates).probabilities([4, 0, 3, 1]))
+    assert_drawn_from(bits, Statevector(gates).probabilities(qubits))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -49,8 +49,7 @@ def finished(folder, state=None):
     raise AssertionError("the run never ended")
 
 
-# qsq takes a round trip each time that it tightens a query, which a close candidate needs often.
-@pytest.mark.parametrize(("method", "most_trips"), [("joint", 3), ("hallgren", 6), ("qsq", 12)])
+@pytest.mark.parametrize(("method", "most_trips"), [("joint", 3), ("hallgren", 6), ("qsq", 9)])
 def test_a_blind_run_ends_verified(method, most_trips, tmp_path):
     folder = started(qpn.learn, BLIND, tmp_path, method=method)
     result, trips = finished(folder, lab.register_state(WEIGHTS, (0.6, 0.4)))

@@ -25,6 +25,7 @@ READOUTS = [
     FourierReadout((Window(0, 2, low=1),)),
     ShiftReadout(0, 3),
     ShiftReadout(1, -2),
+    ShiftReadout(0, -2, wrap=-1),
     ShiftReadout(0, 8),
 ]
 

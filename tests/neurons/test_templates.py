@@ -10,6 +10,7 @@ from qpn.model.distributions import ProductDistribution
 from qpn.model.marginals import DensityMarginal
 from qpn.model.readouts import FourierReadout, ShiftReadout, Window
 from qpn.neurons.experiment import NeuronExperiment
+from qpn.neurons.slices import SliceExperiment
 from qpn.neurons.states import SeriesState, TableState
 
 PLANE = ProductDistribution((DensityMarginal(3), DensityMarginal(2)))
@@ -26,7 +27,7 @@ def dithered(*dithers):
 
 
 def sliced(seed, readout):
-    return NeuronExperiment(table(seed), readout, is_slice=True)
+    return SliceExperiment(table(seed), readout)
 
 
 PAIRS = [

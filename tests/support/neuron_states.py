@@ -78,6 +78,9 @@ def expected_distribution(state, readout):
     if isinstance(readout, ShiftReadout):
         kept = kept_amplitudes(state)
         shifted = np.roll(kept, readout.shift, readout.coordinate)
+        size = kept.shape[readout.coordinate]
+        came_round = np.indices(kept.shape)[readout.coordinate] < readout.shift % size
+        shifted = np.where(came_round, readout.wrap * shifted, shifted)
         return np.array([np.sum(np.abs(kept + sign * shifted) ** 2) / 4 for sign in (1, -1)])
     if readout.filtered:
         branches = kept_amplitudes(state)[..., None]

@@ -17,7 +17,7 @@ from qpn.backends.aer.method import (
     choose_noisy_methods,
 )
 from qpn.backends.aer.profile import profile_simulator
-from qpn.backends.aer.runner import SEED_GAP, execute, sample, without_measurements
+from qpn.backends.aer.runner import SEED_GAP, execute, sample, strip_measurements
 from qpn.backends.aer.sharing import SharedWork
 from qpn.backends.aer.writers import aer_writer, gates_of, has_gate_noise
 from qpn.backends.base import Backend, Batch, Request
@@ -134,8 +134,11 @@ class AerBackend(Backend):
     def _sample(
         self, circuits: list[QuantumCircuit], shots: int, method: str, rng: np.random.Generator
     ) -> list[Booleans]:
-        if self._plain and method == MPS and (split := without_measurements(circuits[0])):
-            gates, measured = split
+        if (
+            self._plain
+            and method == MPS
+            and (measured := strip_measurements(gates := circuits[0].copy()))
+        ):
             gates.save_matrix_product_state()
             result = execute(self._simulator, [gates], shots=1, method=MPS)
             state = result.data(0)["matrix_product_state"]

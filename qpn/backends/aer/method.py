@@ -42,7 +42,7 @@ def choose_noisy_methods(
 
 
 def check_stacks_are_quick(amplitudes: int) -> None:
-    if (seconds := 1e-7 * amplitudes) > limits.AER_SECONDS:
+    if (seconds := 4e-7 * amplitudes) > limits.AER_SECONDS:
         raise TooLargeError(f"Aer would need about {seconds / 3600:,.0f} hour(s). {_REMEDY}")
 
 

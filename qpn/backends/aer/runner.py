@@ -10,7 +10,6 @@ from qiskit_aer import AerError, AerSimulator
 from qpn import interrupts
 from qpn.backends.aer.method import MPS
 from qpn.backends.shots import from_counts
-from qpn.circuits.qiskit_internals import append
 from qpn.circuits.unroll import is_dynamic
 from qpn.errors import BackendError
 from qpn.model.arrays import Booleans
@@ -27,22 +26,23 @@ def fresh_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**62))
 
 
-def without_measurements(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int]] | None:
-    """A circuit's gates, and each classical bit's qubit, if it only measures last."""
+def strip_measurements(circuit: QuantumCircuit) -> list[int] | None:
+    """If a circuit only measures last, remove that, and return each classical bit's qubit."""
     if is_dynamic(circuit):
         return None
-    gates, source, measured = circuit.copy_empty_like(), {}, set()
-    for step in circuit.data:
+    source, measured, places = {}, set(), []
+    for place, step in enumerate(circuit.data):
         if step.name == "measure":
             source[step.clbits[0]] = circuit.find_bit(step.qubits[0]).index
             measured.add(step.qubits[0])
-        elif measured.isdisjoint(step.qubits):
-            append(gates, step)
-        else:
+            places.append(place)
+        elif not measured.isdisjoint(step.qubits):
             return None
     if len(source) < circuit.num_clbits:
         return None
-    return gates, [source[bit] for bit in circuit.clbits]
+    for place in reversed(places):
+        del circuit.data[place]
+    return [source[bit] for bit in circuit.clbits]
 
 
 def execute(simulator: AerSimulator, circuits: list[QuantumCircuit], **options: Any) -> Result:

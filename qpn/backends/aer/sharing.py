@@ -12,7 +12,7 @@ from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 
 from qpn.backends.aer.method import VECTOR, check_stacks_are_quick
-from qpn.backends.aer.runner import execute, without_measurements
+from qpn.backends.aer.runner import execute, strip_measurements
 from qpn.backends.aer.writers import gates_of
 from qpn.backends.base import Request
 from qpn.circuits.experiment import Experiment, Preparation
@@ -20,8 +20,8 @@ from qpn.circuits.unroll import unroll
 from qpn.model.arrays import Booleans, Complexes, Floats, Integers
 from qpn.progress import track
 
-# A call to Aer costs what 16 qubits do, and a vector of 18 still fits the processor's cache.
-_STACK_QUBITS = 18
+# Past this size a stack gains nothing, and its padding to a power of two costs more.
+_STACK_QUBITS = 16
 
 
 class SharedWork:
@@ -76,8 +76,8 @@ class SharedWork:
 
     def _probabilities(self, circuit: QuantumCircuit, selector: list[int]) -> Floats:
         """Of the outcomes, in a row for each value of the selector."""
-        split = without_measurements(unroll(circuit, gates_of(VECTOR)))
-        gates, measured = cast(tuple[QuantumCircuit, list[int]], split)
+        gates = unroll(circuit, gates_of(VECTOR))
+        measured = cast(list[int], strip_measurements(gates))
         gates.save_probabilities(measured + selector)
         return self._run(gates)["probabilities"].reshape(1 << len(selector), -1)
 

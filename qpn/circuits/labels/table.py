@@ -115,7 +115,7 @@ class TableLabelGate(LabelGate):
             targets = wires.label[low : low + group]
             if self.is_register:
                 shared = np.arange(1 << len(targets))[:, None] & self.values >> low
-                entries = 1 - 2.0 * (np.bitwise_count(shared) & 1)
+                entries = np.where(np.bitwise_count(shared) & 1, -1, 1)
             else:
                 entries = np.exp(np.outer([1j, -1j], np.arccos(self.values)))
             place(circuit, Diagonal(entries), [*wires.inputs, *targets])

@@ -73,6 +73,7 @@ def _measure(labels: NDArray[Any], state: ExampleState, readout: Readout) -> Flo
     if isinstance(readout, ShiftReadout):
         shift = readout.shift % state.marginals[readout.coordinate].size
         moved = np.roll(amplitudes, shift, axis=1 + readout.coordinate)
+        moved.swapaxes(0, 1 + readout.coordinate)[:shift] *= readout.wrap
         branches = np.stack([amplitudes + moved, amplitudes - moved], axis=1) / 2
         return power(branches).reshape(len(labels), 2, -1).sum(axis=2)
     for window in readout.windows:

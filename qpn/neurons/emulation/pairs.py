@@ -26,7 +26,7 @@ def series_probabilities(
     """The probability of each reading in a kept shot, and in any shot."""
     registers = [_Register(label, k, marginal) for k, marginal in enumerate(state.marginals)]
     if isinstance(readout, ShiftReadout):
-        factors = {readout.coordinate: registers[readout.coordinate].shifted(readout.shift)}
+        factors = {readout.coordinate: registers[readout.coordinate].shifted(readout)}
     else:
         factors = {w.coordinate: registers[w.coordinate].transformed(w) for w in readout.windows}
     start = label.matrix[0] * label.waves(label.accumulator.offset)[0]
@@ -67,16 +67,18 @@ class _Register:
         parts = transform(self._amplitudes(), 1, window)
         return lambda row: np.einsum("ry,jry->jy", parts[row], parts.conj())
 
-    def shifted(self, shift: int) -> Factor:
+    def shifted(self, readout: ShiftReadout) -> Factor:
         size = self._marginal.size
-        shift %= size
+        shift = readout.shift % size
         if self._marginal.is_uniform:
             ahead, behind = self._waves(np.array([shift, size - shift])).T
-            crossed = ahead[:, None] * self._sums(size - shift) + self._sums(shift) * behind.conj()
-            crossed = crossed / size
+            wrapped = readout.wrap * self._sums(shift) * behind.conj()
+            crossed = (ahead[:, None] * self._sums(size - shift) + wrapped) / size
         else:
             amplitudes = self._amplitudes()
-            crossed = amplitudes @ np.roll(amplitudes, shift, axis=1).conj().T
+            moved = np.roll(amplitudes, shift, axis=1)
+            moved[:, :shift] *= readout.wrap
+            crossed = amplitudes @ moved.conj().T
         same, mixed = self.traced() / 2, (crossed + crossed.conj().T) / 4
         return np.stack([same + mixed, same - mixed], axis=2).__getitem__
 

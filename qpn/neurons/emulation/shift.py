@@ -30,6 +30,7 @@ def draw_shift(
     logs = np.stack([np.zeros(shots), ratios[:, 0]])
     amplitudes = label.amplitudes(labels, np.stack([totals, moved]))
     amplitudes = amplitudes * np.exp((logs - logs.max(axis=0)) / 2)
+    amplitudes[1, partners != values + shifts] *= readout.wrap
     odd = power(amplitudes[0] - amplitudes[1])
     bits = rng.random(shots) * 2 * power(amplitudes).sum(axis=0) < odd
     return bits[:, None].astype(np.int64), labels

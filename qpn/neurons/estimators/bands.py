@@ -7,6 +7,7 @@ the bins beside each line give the rest of the digits.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 from scipy.optimize import nnls
@@ -49,6 +50,7 @@ class BandSpectrum(CoordinateSpectrum):
         self._dithered = dithered
         self._ask, self._bar = ask, _SAMPLED_BAR if sampled else 1.0
         self._answers: dict[FrequencyBand, Answer] = {}
+        self._band = cache(self._new_band)
         self._cell, self._end = max(1, int(self.width / 2)), setting.size // 2 + 1
         [self.total] = self._masses([whole_band(setting, coordinate)])
         kept = max(self.total.value, self.total.error, 1e-300)
@@ -113,7 +115,7 @@ class BandSpectrum(CoordinateSpectrum):
             low, high = (middle, high) if below.value < share * self.total.value else (low, middle)
         return low
 
-    def _band(self, cell: int, dither: float = 0.0) -> FrequencyBand:
+    def _new_band(self, cell: int, dither: float = 0.0) -> FrequencyBand:
         window = Window(self.coordinate, self.setting.bits, dither=dither)
         end = self._end - bool(dither)
         return FrequencyBand(window, cell * self._cell, min(end, (cell + 1) * self._cell))

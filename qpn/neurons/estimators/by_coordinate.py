@@ -51,11 +51,11 @@ def shot_spectra(setting: Setting, measurements: Measurements) -> list[ShotSpect
 
 def shift_ratios(measurements: Measurements) -> Ratios:
     """C(T)/C(0) from all shots of each shift circuit."""
-    counts: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros(2))
+    counts: dict[ShiftReadout, Floats] = defaultdict(lambda: np.zeros(2))
     for readout, shots in measurements:
         if isinstance(readout, ShiftReadout):
             zeros = np.sum(shots.outcomes[shots.kept] == 0)
-            counts[readout.coordinate, readout.shift] += zeros, shots.kept.sum()
+            counts[readout] += zeros, shots.kept.sum()
     return {test: ratio_of_shots(*map(int, both)) for test, both in counts.items()}
 
 

@@ -71,8 +71,8 @@ class Ratio:
     value: float = 0.0
     low: float = -1.0
     high: float = 1.0
-    wrap: float = 1.0
-    """The weight of the inputs that the shift carries round the grid. Dither lowers it."""
+    wrap: float | None = None
+    """In Fourier shots, the weight that dither leaves to the inputs that wrap round the grid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +148,9 @@ class CoordinateSpectrum(ABC):
             shares, logs = data.weigh(self.lines(data.sizes, centres, blur), held)
             best, spacing = int(logs.argmax()), radius * (_GRID[1] - _GRID[0])
             posterior = np.exp(logs - logs[best])
-            mean = float(np.average(centres, weights=posterior))
-            spread = math.sqrt(np.average((centres - mean) ** 2, weights=posterior))
+            posterior /= posterior.sum()
+            mean = float(posterior @ centres)
+            spread = math.sqrt(posterior @ (centres - mean) ** 2)
             if spread >= spacing / 2 or spacing < 1e-4 * self.width:
                 return Comb(mean, math.hypot(spread, spacing / 3), shares[best], float(logs[best]))
             bracket = Bracket(

@@ -9,10 +9,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from qpn.model.arrays import Floats
+from qpn.model.readouts import ShiftReadout
 from qpn.neurons.estimators.comb import CONVINCING, Bracket, Comb, CoordinateSpectrum, Ratio
 from qpn.neurons.estimators.estimate import Estimate
 from qpn.neurons.estimators.fractions import Expansion, expand, heavy_outcomes
@@ -42,8 +45,21 @@ _BIAS_PER_OVERLAP = 0.5
 # A line's zeros give the likelihood side peaks, so its spread alone makes 95% bars that cover 94%.
 _TAILS = 1.25
 
-Ratios = Mapping[tuple[int, int], Ratio]
-"""The inner-product tests so far, by coordinate and shift."""
+Ratios = Mapping[ShiftReadout, Ratio]
+"""The inner-product tests so far."""
+
+
+class ShiftTest(NamedTuple):
+    """The circuit that suits a candidate, what it would give, and its verdict so far."""
+
+    readout: ShiftReadout
+    prediction: Prediction
+    verdict: Verdict
+    chosen: bool
+
+    @property
+    def can_decide(self) -> bool:
+        return self.prediction.threshold >= WEAKEST_THRESHOLD
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,41 +72,41 @@ class Findings:
     lead: int
     """The coordinate with the largest weight, whose lines lie furthest apart."""
     top_harmonic: int
+    shares: Floats
+    """Of each harmonic, in the lead's spectrum."""
     has_signal: bool
     may_be_longer: bool
     """Whether lines too faint to have been seen could still change the lead's period."""
     expansions: tuple[Expansion, ...]
     trials: tuple[PeriodTrial, ...]
+    tests: tuple[ShiftTest, ...]
+    """Of all candidates, but for those that are longer than a period that some evidence backs."""
 
-    @property
-    def open_trials(self) -> list[PeriodTrial]:
-        """Those that a test could still decide, up to each coordinate's chosen period."""
-        longest = {trial.coordinate: trial.period for trial in self.trials if trial.chosen}
+    def open_tests(self, *, every: bool = False) -> list[ShiftTest]:
+        """Those that more shots could decide.
+
+        The lead's harmonics point out the others' periods, so unless `every` candidate is wanted,
+        their shorter ones wait until that period has failed.
+        """
+        searched = {self.lead, *self.doubtful}
         return [
-            trial
-            for trial in self.trials
-            if trial.verdict in ("untested", "inconclusive")
-            and trial.threshold >= WEAKEST_THRESHOLD
-            and trial.period <= longest.get(trial.coordinate, math.inf)
+            test
+            for test in self.tests
+            if test.verdict in ("untested", "inconclusive")
+            and test.can_decide
+            and (every or test.chosen or test.readout.coordinate in searched)
         ]
-
-    @property
-    def chosen_trials(self) -> list[PeriodTrial]:
-        """The chosen periods that a test can judge."""
-        return [t for t in self.trials if t.chosen and t.threshold >= WEAKEST_THRESHOLD]
 
     @property
     def doubtful(self) -> list[int]:
         """Coordinates whose chosen period failed its test, or needs a sharper spectrum for one."""
         return [
-            trial.coordinate
-            for trial in self.trials
-            if trial.chosen
+            readout.coordinate
+            for readout, predicted, verdict, chosen in self.tests
+            if chosen
             and (
-                trial.verdict == "rejected"
-                or trial.threshold
-                < WEAKEST_THRESHOLD
-                < _TESTABLE * abs(trial.expected - trial.baseline)
+                verdict == "rejected"
+                or predicted.threshold < WEAKEST_THRESHOLD < _TESTABLE * predicted.contrast
             )
         ]
 
@@ -119,6 +135,8 @@ class _Candidate:
     prediction: Prediction = field(default_factory=Prediction)
     ratio: Ratio = field(default_factory=Ratio)
     is_tested: bool = False
+    planned: Prediction = field(default_factory=Prediction)
+    """For its shift circuit. Until that has run, `prediction` is for the spectrum's own ratio."""
 
     @property
     def verdict(self) -> Verdict:
@@ -134,7 +152,7 @@ class _Candidate:
         elif verdict == "confirmed" or self.ratio == Ratio():
             nearness = PASS_MARK
         else:
-            nearness = self.prediction.contrasts(self.ratio)[1] / abs(self.prediction.contrast)
+            nearness = (self.ratio.value - self.prediction.baseline) / self.prediction.contrast
         return verdict == "confirmed", verdict != "rejected", nearness, self.comb.centre
 
 
@@ -165,10 +183,12 @@ def find_periods(spectra: Sequence[CoordinateSpectrum], ratios: Ratios) -> Findi
         np.where(unseen, setting.weight_bound / setting.bin, np.hypot(errors, sizes - allowed)),
         lead,
         first.harmonics(_CLEAR_SHARE)[-1],
+        first.shares[1:-1],
         spectra[lead].shows_signal(first),
         may_be_longer,
         tuple(expansion for search in searches for expansion in search.expansions),
         tuple(trial for search in searches for trial in search.trials()),
+        tuple(test for search in searches for test in search.tests()),
     )
 
 
@@ -188,10 +208,10 @@ class _Search:
 
     @property
     def typical_size(self) -> float:
-        """The mean size on the winner's lines, which is the same whichever harmonic won."""
+        """The mean size on the lines of the fullest comb. No test changes it."""
         if not self.candidates:
             return 0.0
-        comb = self._winner.comb
+        comb = max((each.comb for each in self.candidates), key=lambda comb: comb.clean_share)
         return comb.centre * float(np.arange(len(comb.shares) - 1) @ comb.shares[:-1])
 
     def verify(self, visibility: float, bias: float) -> None:
@@ -265,6 +285,21 @@ class _Search:
             for each in sorted(self.candidates, key=lambda each: -each.comb.centre)
         ]
 
+    def tests(self) -> list[ShiftTest]:
+        chosen = self._chosen
+        is_backed = chosen and chosen.ratio != Ratio() and chosen.verdict != "rejected"
+        slowest = chosen.comb.centre if chosen and is_backed else 0.0
+        return [
+            ShiftTest(
+                ShiftReadout(self._spectrum.coordinate, each.planned.shift, each.planned.wrap),
+                each.planned,
+                each.verdict if each.is_tested else "untested",
+                each is self._chosen,
+            )
+            for each in self.candidates
+            if each.comb.centre >= slowest
+        ]
+
     @property
     def _winner(self) -> _Candidate:
         return max(self.candidates, key=lambda candidate: candidate.rank)
@@ -290,17 +325,21 @@ class _Search:
     def _verified(self, candidate: _Candidate) -> _Candidate:
         """Algorithms 2 and 4, on the best shift that has been measured."""
         spectrum, k = self._spectrum, self._spectrum.coordinate
-        shifts = useful_shifts(spectrum.marginal, candidate.comb)
-        if not shifts:
+        tests = [
+            ShiftReadout(k, *each) for each in useful_shifts(spectrum.marginal, candidate.comb)
+        ]
+        if not tests:
             return candidate
-        measured = [shift for shift in shifts if (k, shift) in self._ratios]
-        shift = (measured or shifts)[0]
-        ratio = self._ratios[k, shift] if measured else spectrum.ratio(shift)
+        test = next((each for each in tests if each in self._ratios), tests[0])
+        is_tested = test in self._ratios
+        ratio = self._ratios[test] if is_tested else spectrum.ratio(test.shift)
         comb = replace(candidate.comb, error=math.hypot(candidate.comb.error, self._bias))
-        prediction = predict(
-            spectrum.marginal, comb, shift, self._visibility, spectrum.doubt, ratio.wrap
+        at = partial(predict, spectrum.marginal, comb, test.shift, self._visibility, spectrum.doubt)
+        planned = at(test.wrap)
+        prediction = planned if ratio.wrap is None else at(ratio.wrap)
+        return replace(
+            candidate, prediction=prediction, ratio=ratio, is_tested=is_tested, planned=planned
         )
-        return replace(candidate, prediction=prediction, ratio=ratio, is_tested=bool(measured))
 
     def _choose(self, comb: Comb, parent: _Candidate | None, multiple: float) -> None:
         if known := self._match(self.candidates, comb.centre):

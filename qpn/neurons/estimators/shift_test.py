@@ -6,6 +6,8 @@ test is on the ratio C(T)/C(0), against the value that the candidate itself pred
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -28,8 +30,8 @@ PASS_MARK = 0.45
 shots, and pass periods that miss more of the spectrum."""
 WEAKEST_THRESHOLD = 0.05
 """A device's noise is not flat, and can move the ratio by nearly this much."""
-# Below this contrast, the wrapped inputs have cancelled most of the test's power.
-_WEAK_CONTRAST = 0.35
+# The paper's cyclic shift is kept, unless negating the wrapped inputs gains this much contrast.
+_CYCLIC_BONUS = 1.25
 # An even shift leaves the lowest bit alone, which halves the gates of a slice.
 _EVEN_BONUS = 1.15
 # A shift by more of the grid than this is a short shift backwards, which any slow wave passes.
@@ -40,7 +42,7 @@ _LONGEST_PERIOD = 0.75
 class PeriodTrial:
     """One candidate period of one coordinate, in grid steps: where it came from, and its test.
 
-    The contrast is the distance of the ratio from `baseline`, in the direction of `expected`.
+    The contrast is the ratio less `baseline`.
     """
 
     coordinate: int
@@ -51,7 +53,7 @@ class PeriodTrial:
     multiple: float
     """Above 1 where a line that is too faint for the test shows the period to be longer."""
     shift: int
-    """T: the period, or half of it, as a whole number. 0 if no shift can test it."""
+    """T: the period as a whole number. 0 if no shift can test it."""
     ratio: float
     """The measured C(shift)/C(0), with its confidence interval in `ratio_low` and `ratio_high`.
     If the period is untested, it is what any Fourier shots say."""
@@ -66,6 +68,8 @@ class PeriodTrial:
     verdict: Verdict
     chosen: bool = False
     """Whether the coordinate's weight came from it."""
+    wrap: int = 1
+    """-1 if the test negates the inputs that the shift carries round the grid."""
 
 
 @dataclass(frozen=True)
@@ -76,18 +80,11 @@ class Prediction:
     expected: float = 0.0
     baseline: float = 0.0
     threshold: float = 0.0
+    wrap: int = 1
 
     @property
     def contrast(self) -> float:
         return self.expected - self.baseline
-
-    def contrasts(self, ratio: Ratio) -> tuple[float, float, float]:
-        """The least, the measured and the greatest contrast."""
-        sign = math.copysign(1, self.contrast)
-        low, value, high = sorted(
-            sign * (each - self.baseline) for each in (ratio.low, ratio.value, ratio.high)
-        )
-        return low, value, high
 
 
 def line_ratios(marginal: Marginal, frequencies: Floats, shift: int, wrap: float = 1.0) -> Floats:
@@ -110,7 +107,7 @@ def line_ratios(marginal: Marginal, frequencies: Floats, shift: int, wrap: float
 
 
 def predict(
-    marginal: Marginal, comb: Comb, shift: int, visibility: float, doubt: float, wrap: float = 1.0
+    marginal: Marginal, comb: Comb, shift: int, visibility: float, doubt: float, wrap: float = 1
 ) -> Prediction:
     """The test of a comb that holds all of the spectrum but its noise, 1 - `visibility`.
 
@@ -123,25 +120,25 @@ def predict(
     baseline, contrasts = shares[0] * ratios[0, 0], ratios[:, 1:] @ shares[1:]
     expected = baseline + contrasts[0]
     spread = math.sqrt(max(0.0, ratios[0] ** 2 @ shares - expected**2))
-    least = (1 - _SLACK) * np.min(contrasts * np.sign(contrasts[0])) - doubt * spread
-    return Prediction(shift, float(expected), float(baseline), max(0.0, float(least)))
+    least = max(0.0, float((1 - _SLACK) * contrasts.min() - doubt * spread))
+    return Prediction(shift, float(expected), float(baseline), least, -1 if wrap == -1 else 1)
 
 
-def useful_shifts(marginal: Marginal, comb: Comb) -> list[int]:
-    """The shifts that can test a comb, the best first.
+@lru_cache(maxsize=4096)
+def useful_shifts(marginal: Marginal, comb: Comb) -> list[tuple[int, int]]:
+    """The shifts that can test a comb, each with its `ShiftReadout.wrap`, the best first.
 
-    They are the period's floor and ceiling, as in the paper. On a short grid the wrapped inputs
-    may cancel those. Half a period then serves, where the odd harmonics have changed sign.
+    They are the period's floor and ceiling, as in the paper. If the grid holds a whole number of
+    periods and a half, the wrapped inputs cancel the others unless they are negated.
     """
-    if not 2 < marginal.size / max(comb.centre, 1e-9) <= _LONGEST_PERIOD * marginal.size:
+    period = marginal.size / max(comb.centre, 1e-9)
+    if not 2 < period <= _LONGEST_PERIOD * marginal.size:
         return []
-    period, merits = marginal.size / comb.centre, {}
-    for length, sign in ((period / 2, -1), (period, 1)):
-        for shift in (math.floor(length), math.ceil(length)):
-            contrast = sign * predict(marginal, comb, shift, 1.0, 0.0).contrast
-            if contrast > WEAKEST_THRESHOLD:
-                merit = min(contrast, _WEAK_CONTRAST) if sign < 0 else contrast
-                merits[shift] = merit * (1 if shift % 2 else _EVEN_BONUS)
+    merits = {
+        (shift, wrap): contrast * (1 if shift % 2 else _EVEN_BONUS) * _CYCLIC_BONUS ** (wrap > 0)
+        for shift, wrap in product((math.floor(period), math.ceil(period)), (1, -1))
+        if (contrast := predict(marginal, comb, shift, 1, 0, wrap).contrast) > WEAKEST_THRESHOLD
+    }
     return sorted(merits, key=merits.__getitem__, reverse=True)
 
 
@@ -151,10 +148,10 @@ def judge(prediction: Prediction, ratio: Ratio) -> Verdict:
     One below `PASS_MARK` of the expected is confirmed with probability at most 1%. In between,
     either answer may come. No period is confirmed against a threshold near 0.
     """
-    low, _, high = prediction.contrasts(ratio)
+    low, high = ratio.low - prediction.baseline, ratio.high - prediction.baseline
     if high < prediction.threshold:
         return "rejected"
-    if prediction.threshold >= WEAKEST_THRESHOLD and low > PASS_MARK * abs(prediction.contrast):
+    if prediction.threshold >= WEAKEST_THRESHOLD and low > PASS_MARK * prediction.contrast:
         return "confirmed"
     return "inconclusive"
 

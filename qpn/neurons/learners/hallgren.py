@@ -14,15 +14,15 @@ from pydantic import Field
 
 from qpn import limits
 from qpn.errors import BudgetError
-from qpn.model.readouts import Readout, ShiftReadout
+from qpn.model.readouts import Readout
 from qpn.model.schema import Count, Section
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.by_coordinate import SignVotes, shift_ratios, shot_spectra
 from qpn.neurons.estimators.comb import SHORT_GRID_BITS
 from qpn.neurons.estimators.estimate import Estimate
-from qpn.neurons.estimators.pipeline import Findings, find_periods
+from qpn.neurons.estimators.pipeline import Findings, ShiftTest, find_periods
 from qpn.neurons.estimators.rates import least_kept_share
-from qpn.neurons.estimators.shift_test import PASS_MARK, PeriodTrial
+from qpn.neurons.estimators.shift_test import PASS_MARK
 from qpn.neurons.learners.access import Learned, NeuronAccess
 from qpn.neurons.learners.finish import finish
 from qpn.neurons.learners.sampling import dithered_readouts
@@ -77,11 +77,10 @@ def allocate(setting: Setting, options: Options | None = None) -> Allocation:
     """Enough for the least share of kept shots that the prior allows."""
     options = options or Options()
     # The loss sums the errors of all coordinates, so each needs more shots as d grows.
-    spectrum = (32 + setting.dimension) * (
-        _SHORT_GRID_SHOTS if setting.bits <= SHORT_GRID_BITS else 1
-    )
-    spectrum = options.spectrum_shots or spectrum
-    kept = Allocation(spectrum, options.shift_shots, options.sign_shots)
+    spectrum = 32 + setting.dimension
+    if setting.bits <= SHORT_GRID_BITS:
+        spectrum *= _SHORT_GRID_SHOTS
+    kept = Allocation(options.spectrum_shots or spectrum, options.shift_shots, options.sign_shots)
     return kept.scaled(1 / least_kept_share(setting))
 
 
@@ -199,9 +198,10 @@ class _PeriodFinder:
         for trip in range(_TRIPS):
             signs = self._sign_requests(found, max(1, usual.sign), spent)
             if again and not trip:
-                shifts = _shift_requests(found.chosen_trials, _GROWTH * usual.shift, kept, spent)
+                chosen = [test for test in found.tests if test.chosen and test.can_decide]
+                shifts = _shift_requests(chosen, _GROWTH * usual.shift, kept, spent)
             else:
-                shifts = _shift_requests(found.open_trials, usual.shift, kept, spent)
+                shifts = _shift_requests(found.open_tests(), usual.shift, kept, spent)
             requests = _within(self._oracle.remaining, signs, shifts)
             if not requests:
                 break
@@ -214,9 +214,10 @@ class _PeriodFinder:
     def _sign_requests(self, found: Findings, usual: int, spent: Counter[Readout]) -> Requests:
         votes = SignVotes.of(self._oracle.record, found.sizes)
         requests = []
-        for k, test in sign_tests(
-            self._setting, found.sizes, found.top_harmonic, votes.pivot
-        ).items():
+        tests = sign_tests(
+            self._setting, found.sizes, found.top_harmonic, votes.pivot, shares=found.shares
+        )
+        for k, test in tests.items():
             held = spent[test.readout]
             # The sign of a weight under half a bin is hard to tell, and a fit on examples mends it.
             most = usual * (_MOST_EFFORT if found.sizes[k] > self._spectra[k].width / 2 else 1)
@@ -226,16 +227,15 @@ class _PeriodFinder:
 
 
 def _shift_requests(
-    trials: list[PeriodTrial], usual: int, kept: float, spent: Counter[Readout]
+    tests: list[ShiftTest], usual: int, kept: float, spent: Counter[Readout]
 ) -> Requests:
     """A wrong period fails by far, so a few shots reject it. The likely one gets what it needs."""
     requests: dict[Readout, int] = {}
-    for trial in trials:
-        readout = ShiftReadout(trial.coordinate, trial.shift)
+    for readout, prediction, _, chosen in tests:
         # Shots that put the pass mark four standard errors below the expected contrast.
-        gap = (1 - PASS_MARK) * abs(trial.expected - trial.baseline)
-        needed = max(usual // 2, int(16 * (1 - trial.expected**2) / gap**2 / kept))
-        total = max(3 * spent[readout], needed if trial.chosen else needed // 2)
+        gap = (1 - PASS_MARK) * prediction.contrast
+        needed = max(usual // 2, int(16 * (1 - prediction.expected**2) / gap**2 / kept))
+        total = max(3 * spent[readout], needed if chosen else needed // 2)
         requests[readout] = min(total, _MOST_EFFORT * usual) - spent[readout]
     return [(readout, copies) for readout, copies in requests.items() if copies > 0]
 

@@ -5,19 +5,23 @@ This is only the plan of what to ask. The answers go through the same Algorithms
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from qpn.core.bounds import hoeffding_shots
-from qpn.errors import InputError
 from qpn.model.arrays import Floats
 from qpn.model.observables import Answer, FrequencyBand, InnerProduct, Observable, Reflection
+from qpn.model.readouts import ShiftReadout
+from qpn.model.schema import Positive, Section
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.bands import DITHERS, BandSpectrum, whole_band
-from qpn.neurons.estimators.comb import SHORT_GRID_BITS, Ratio
+from qpn.neurons.estimators.comb import SHORT_GRID_BITS
 from qpn.neurons.estimators.estimate import Estimate
 from qpn.neurons.estimators.pipeline import Findings, find_periods
 from qpn.neurons.estimators.rates import least_kept_share
@@ -25,22 +29,30 @@ from qpn.neurons.estimators.shift_test import ratio_of_answers
 from qpn.neurons.learners.access import Learned, NeuronAccess
 from qpn.neurons.learners.descent import finish_strictly
 from qpn.neurons.learners.finish import finish
-from qpn.neurons.learners.signs import sign_tests
+from qpn.neurons.learners.signs import SIGNLESS_BINS, sign_tests
 from qpn.progress import report
 
 # A batch at this tolerance takes about 7 million shots.
 _USUAL_LEAST_TOLERANCE = 0.002
 # Each step down costs its square in shots. Tests take small steps, as they start nearly settled.
-_TIGHTENING, _TEST_TIGHTENING = 3, 1.6
+_TIGHTENING, _TEST_TIGHTENING = 3, 2.2
 # The first tolerances, over the root of C(0). They give about 700, 400 and 100 kept shots with any
 # label. The bars that come back follow those, and are far tighter if few shots are kept.
 _BAND_TOLERANCE, _SHIFT_TOLERANCE, _SIGN_TOLERANCE = 0.2, 0.17, 0.17
-# A test stops at this many steps down. Noise that leaves a tenth of the contrast needs five.
-_TEST_RUNGS = 6
+# Noise that leaves a tenth of the contrast needs three steps down.
+_TEST_RUNGS = 4
+# About 11,000 kept shots, which show a fundamental with a 300th of the power.
+_FAINT_TOLERANCE = 0.05
 # As shares of the spectrum: the faintest line worth looking for, and one that any signal has.
 _FAINTEST_LINE, _PLAIN_LINE = 5e-4, 0.02
 # Later queries need some of a budget too.
 _BUDGET_SHARE = 0.6
+_WHOLE = ShiftReadout(0, 0)
+
+
+class Options(Section):
+    tolerance: Annotated[Positive, Field(le=1)] | None
+    strict: bool
 
 
 def learn(
@@ -66,16 +78,13 @@ def learn(
             the whole tolerance, and counts as a query.
     """
     setting, kept = oracle.setting, least_kept_share(oracle.setting)
-    if str(strict).lower() not in ("true", "false", "1", "0"):
-        raise InputError(f"strict: must be true or false, but is {strict!r}.")
-    strict = str(strict).lower() in ("true", "1")
+    options = Options(tolerance=tolerance, strict=strict)
+    tolerance, strict = options.tolerance, options.strict
     if tolerance is None:
         tolerance = min(_USUAL_LEAST_TOLERANCE, kept / 20)
         if strict:
             # The loss is about d times the square of each answer's error over C(0).
             tolerance = min(tolerance, kept * math.sqrt(epsilon / setting.dimension))
-    if not (isinstance(tolerance, int | float) and 0 < tolerance <= 1):
-        raise InputError(f"tolerance: must be above 0 and at most 1, but is {tolerance!r}.")
     estimates = _Asker(oracle, tolerance, strict).estimates()
     if strict:
         return finish_strictly(oracle, epsilon, estimates, tolerance)
@@ -107,7 +116,8 @@ class _Asker:
         self._dithers = DITHERS if strict or is_short or not self._sampled else DITHERS[:1]
         self._spectra: dict[int, BandSpectrum] = {}
         self._tolerances = dict.fromkeys(self._coordinates, math.inf)
-        self._inner_products: dict[InnerProduct, tuple[float, Answer]] = {}
+        self._inner_products: dict[ShiftReadout, Answer] = {}
+        self._rungs: Counter[ShiftReadout] = Counter()
         self._test_share = _SHIFT_TOLERANCE
 
     def estimates(self) -> Iterator[Estimate]:
@@ -119,7 +129,7 @@ class _Asker:
             has_signal = all(spectrum.histogram.weights.any() for spectrum in spectra)
             signs = np.ones(len(found.sizes))
             if has_signal:
-                found = self._test(self._look_for_faint_lines(self._test(found)))
+                found = self._test(self._look_for_faint_lines(self._test(found, only_lead=True)))
                 for finer in ladder[rung + 1 : rung + 3]:
                     if found.doubtful and self._survey(found.doubtful, finer):
                         found = self._test(self._findings())
@@ -128,6 +138,7 @@ class _Asker:
             yield replace(found, has_signal=has_signal).estimate(signs)
             # It did not fit, so a period that passed may be wrong.
             self._inner_products.clear()
+            self._rungs.clear()
             self._test_share /= _TEST_TIGHTENING
             enough = _FAINTEST_LINE if has_signal else _PLAIN_LINE
             is_sharp = all(spectrum.faintest_share <= enough for spectrum in spectra)
@@ -175,13 +186,8 @@ class _Asker:
         return [Answer((answer.value + 1) / 2, answer.error / 2) for answer in answers]
 
     def _findings(self) -> Findings:
-        answers = {test: answer for test, (_, answer) in self._inner_products.items()}
-        whole = answers.pop(InnerProduct(0, 0), None)
-        ratios: dict[tuple[int, int], Ratio] = {
-            (test.coordinate, test.shift): ratio_of_answers(answer, whole)
-            for test, answer in answers.items()
-            if whole
-        }
+        answers = self._inner_products
+        ratios = {test: ratio_of_answers(each, answers[_WHOLE]) for test, each in answers.items()}
         return find_periods([*self._spectra.values()], ratios)
 
     def _root_of_kept(self, found: Findings) -> float:
@@ -189,40 +195,39 @@ class _Asker:
         return math.sqrt(max(total.value, total.error))
 
     def _look_for_faint_lines(self, found: Findings) -> Findings:
-        for tolerance in self._ladder(self._tolerances[found.lead])[1:]:
-            is_sharp = self._spectra[found.lead].faintest_share <= _FAINTEST_LINE
-            if is_sharp or not found.may_be_longer or not self._survey([found.lead], tolerance):
-                break
-            found = self._findings()
+        tolerance = max(self._least, _FAINT_TOLERANCE * self._root_of_kept(found))
+        if found.may_be_longer and self._survey([found.lead], tolerance):
+            return self._findings()
         return found
 
-    def _test(self, found: Findings) -> Findings:
+    def _test(self, found: Findings, *, only_lead: bool = False) -> Findings:
         """Ask for C(T) of each open period, and for C(0), ever more tightly."""
-        ladder = self._ladder(self._test_share * self._root_of_kept(found), _TEST_TIGHTENING)[
-            :_TEST_RUNGS
-        ]
-
-        def next_tolerance(test: InnerProduct) -> float:
-            held, _ = self._inner_products.get(test, (math.inf, None))
-            return next((rung for rung in ladder if rung < held), 0.0)
-
-        while True:
-            tests = {InnerProduct(t.coordinate, t.shift): None for t in found.open_trials}
-            tolerance = max(map(next_tolerance, tests), default=0.0)
-            asked = [test for test in tests if next_tolerance(test) == tolerance]
-            asked += [InnerProduct(0, 0)] * (next_tolerance(InnerProduct(0, 0)) >= tolerance)
-            if not tolerance or self._affordable(asked, tolerance) > tolerance:
-                return found
-            report(f"Testing periods by {len(asked)} inner products at tolerance {tolerance:.2g}")
-            answers = self._oracle.query_all(asked, tolerance)
-            self._inner_products |= {t: (tolerance, a) for t, a in zip(asked, answers, strict=True)}
-            found = self._findings()
+        ladder = self._ladder(self._test_share * self._root_of_kept(found), _TEST_TIGHTENING)
+        for rung, tolerance in enumerate(ladder[:_TEST_RUNGS]):
+            while tests := [
+                test.readout
+                for test in found.open_tests(every=self._strict)
+                if self._rungs[test.readout] <= rung
+                and (test.readout.coordinate == found.lead or not only_lead)
+            ]:
+                tests = [*dict.fromkeys(tests + [_WHOLE] * (self._rungs[_WHOLE] <= rung))]
+                asked = [InnerProduct(**vars(test)) for test in tests]
+                if self._affordable(asked, tolerance) > tolerance:
+                    return found
+                report(f"Testing periods by {len(asked)} inner products, to {tolerance:.2g}")
+                answers = self._oracle.query_all(asked, tolerance)
+                for test, answer in zip(tests, answers, strict=True):
+                    self._inner_products[test], self._rungs[test] = answer, rung + 1
+                found = self._findings()
+        return found
 
     def _signs(self, found: Findings) -> Floats:
         signs = np.ones(len(found.sizes))
-        # No example will mend the sign of even a small weight.
-        least = {"least": 0.01} if self._strict else {}
-        undecided = sign_tests(self._setting, found.sizes, found.top_harmonic, None, **least)
+        # In a strict run, no example will mend the sign of even a small weight.
+        least = 0.01 if self._strict else SIGNLESS_BINS
+        undecided = sign_tests(
+            self._setting, found.sizes, found.top_harmonic, None, least, found.shares
+        )
         for rung, tolerance in enumerate(
             self._ladder(_SIGN_TOLERANCE * self._root_of_kept(found))[:3]
         ):

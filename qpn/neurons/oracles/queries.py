@@ -53,12 +53,7 @@ class ShotAnswers:
         needed = self.shots_needed(observables, tolerance)
         samples = self._sample(list(needed.items())) if needed else []
         for readout, shots in zip(needed, samples, strict=True):
-            rows = np.column_stack([shots.outcomes, shots.kept])
-            distinct, counts = _count_rows(rows)
-            self._tallies[readout] = (
-                Shots(distinct[:, :-1], distinct[:, -1] > 0),
-                counts.astype(float),
-            )
+            self._tallies[readout] = _tally(shots)
         return [self._estimate(observable) for observable in observables]
 
     def _estimate(self, observable: Observable) -> Answer:
@@ -121,8 +116,9 @@ def _mean(observable: Observable, tally: Tally) -> float:
     return float(np.average(checked_eigenvalues(observable, tally[0]), weights=tally[1]))
 
 
-def _count_rows(rows: Integers) -> tuple[Integers, Integers]:
-    """As `np.unique(rows, axis=0, return_counts=True)`, which is many times slower."""
-    ordered = rows[np.lexsort(rows.T)]
-    starts = np.flatnonzero(np.r_[True, np.diff(ordered, axis=0).any(axis=1)])
-    return ordered[starts], np.diff(starts, append=len(rows))
+def _tally(shots: Shots) -> Tally:
+    """As by `np.unique(rows, axis=0, return_counts=True)`, which is many times slower."""
+    rows = np.column_stack([shots.outcomes, shots.kept])
+    rows = rows[np.lexsort(rows.T)]
+    starts = np.flatnonzero(np.r_[True, np.diff(rows, axis=0).any(axis=1)])
+    return Shots(rows[starts, :-1], rows[starts, -1] > 0), np.diff(starts, append=float(len(rows)))

@@ -30,6 +30,7 @@ from qpn.model.series import Neuron
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.regression import waves
 from qpn.neurons.experiment import NeuronExperiment
+from qpn.neurons.slices import SliceExperiment
 from qpn.neurons.states import ExampleState, SeriesState, TableState
 
 Part = tuple[NeuronExperiment, Integers]
@@ -111,7 +112,7 @@ def slices(
         TableState(distributions[kind], np.frombuffer(table, word).reshape(shape), bits)
         for kind, table in numbers
     )
-    experiments = [NeuronExperiment(each, local, is_slice=True) for each in states]
+    experiments = [SliceExperiment(each, local) for each in states]
     return list(zip(experiments, _rows_of(np.array(number_of_corner)[corner_of_shot]), strict=True))
 
 
@@ -182,7 +183,7 @@ def _windows(state: ExampleState, readout: Readout) -> tuple[Window, ...]:
 
 def _on_slice(readout: Readout, held: tuple[Window, ...]) -> Readout:
     if isinstance(readout, ShiftReadout):
-        return ShiftReadout(0, readout.shift >> held[0].low)
+        return ShiftReadout(0, readout.shift >> held[0].low, readout.wrap)
     windows = (replace(w, coordinate=k, low=0) for k, w in enumerate(readout.windows))
     return replace(readout, windows=tuple(windows))
 

@@ -62,6 +62,8 @@ def test_a_methods_row_describes_a_real_run(monkeypatch, oracle, method):
     monkeypatch.setattr(EmulatorBackend, "run", recording)
     # The rows are for a device, where even a small state is sliced.
     monkeypatch.setattr("qpn.neurons.oracles.slicing._MOST_WHOLE_QUBITS", 0)
+    # They hold the widest sign test, which a run narrows where its harmonics allow.
+    monkeypatch.setattr("qpn.neurons.learners.signs._CLEAR_MARGIN", 2)
     result = qpn.learn(given, method=method, backend="emulator", seed=1)
     planned = estimate_resources(given).methods[method]
     assert result.verified

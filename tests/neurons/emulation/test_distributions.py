@@ -32,6 +32,7 @@ READOUTS = {
     "unfiltered": FourierReadout((Window(0, 3, dither=0.25), Window(1, 1)), filtered=False),
     "shift": ShiftReadout(0, 3),
     "shift back": ShiftReadout(1, -1),
+    "signed shift": ShiftReadout(0, 3, wrap=-1),
 }
 
 

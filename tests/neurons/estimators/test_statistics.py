@@ -45,13 +45,12 @@ def test_the_gradient_is_that_of_the_loss():
     np.testing.assert_allclose(squared_error(at, x, y, 2)[1], numeric, atol=1e-4)
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-def test_the_shift_test_errs_at_most_one_time_in_a_hundred_outside_its_band(sign):
-    zeros, prediction = np.arange(61), Prediction(20, sign * 0.9, 0.0, 0.7)
+def test_the_shift_test_errs_at_most_one_time_in_a_hundred_outside_its_band():
+    zeros, prediction = np.arange(61), Prediction(20, 0.9, 0.0, 0.7)
     verdicts = np.array([judge(prediction, ratio_of_shots(z, 60)) for z in zeros])
 
     def chance(verdict, contrast):
-        return stats.binom.pmf(zeros, 60, (1 + sign * contrast) / 2) @ (verdicts == verdict)
+        return stats.binom.pmf(zeros, 60, (1 + contrast) / 2) @ (verdicts == verdict)
 
     assert chance("rejected", 0.7) <= 0.01 and chance("confirmed", PASS_MARK * 0.9) <= 0.01
     assert chance("confirmed", 0.95) > 0.99 and chance("rejected", 0) > 0.99

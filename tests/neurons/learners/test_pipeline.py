@@ -70,7 +70,32 @@ def test_the_trace_leads_from_outcomes_to_the_weight(options):
     chosen = [trial for trial in result.periods if trial.chosen]
     assert [(t.convergent, t.verdict) for t in chosen] == [((3, 2), "confirmed")] * 2
     assert [16 / t.period for t in chosen] == pytest.approx(np.abs(result.quantum_weights))
-    assert {t.verdict for t in result.periods if not t.chosen} == {"rejected"}
+    wrong = [trial for trial in result.periods if not trial.chosen]
+    assert all(trial.ratio_high < trial.baseline + trial.threshold for trial in wrong)
+    tested = wrong if options == STRICT else [trial for trial in wrong if trial.coordinate == 0]
+    assert {trial.verdict for trial in tested} == {"rejected"}
+
+
+@pytest.mark.parametrize("method", ["hallgren", "qsq"])
+def test_only_one_coordinate_spends_copies_on_wrong_periods(method):
+    result = emulate(problem(weights_for(3, 12), (0.45, -0.35, 0.2)), method=method)
+    assert [t.verdict for t in result.periods if t.chosen] == ["confirmed"] * 12
+    assert len({t.coordinate for t in result.periods if t.verdict == "rejected"}) == 1
+
+
+@pytest.mark.parametrize("method", ["hallgren", "qsq"])
+def test_a_grid_of_one_and_a_half_periods_negates_the_inputs_that_wrap(method):
+    task = qpn.device_problem().replace(target={"weights": (0.75, 0.375)})
+    result = emulate(task, method=method)
+    chosen = [trial for trial in result.periods if trial.chosen]
+    assert [(t.wrap, t.verdict) for t in chosen] == [(1, "confirmed"), (-1, "confirmed")]
+    assert min(trial.ratio for trial in chosen) > 0.7 and "C'(22)" in result.trace()
+
+
+def test_qsq_looks_once_for_a_fundamental_that_is_not_there():
+    task = problem((0.7, 0.4), (1.0, 0.0), bits=5, step=1 / 8)
+    result = emulate(task, method="qsq")
+    assert result.verified and result.copies < 100_000
 
 
 def test_the_folder_the_command_and_an_analysis_give_one_trace(tmp_path, monkeypatch):

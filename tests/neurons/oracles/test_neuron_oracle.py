@@ -32,7 +32,7 @@ def inner_product(task, shift):
         FourierReadout((Window(1, 4, dither=0.3),)),
         FourierReadout((Window(1, 2, low=1), Window(0, 3))),
         ShiftReadout(0, 7),
-        ShiftReadout(1, 6),
+        ShiftReadout(1, 6, wrap=-1),
         ShiftReadout(1, 0),
     ],
 )
