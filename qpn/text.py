@@ -13,6 +13,7 @@ from qpn.errors import InputError, TooLargeError
 
 FilePath = str | PathLike[str]
 
+_NOT_TEXT = "is not UTF-8 text. Save it with the UTF-8 encoding."
 _TOML_HINTS = {
     r"^```": "Remove the lines of backticks around the text.",
     r"[\u00a0\u202f]": "The line holds a no-break space. Type its spaces again.",
@@ -46,19 +47,9 @@ def blaming(path: FilePath) -> Iterator[None]:
 
 def read_text(path: FilePath, most: int | None = None) -> str:
     """The text of a UTF-8 file, with any byte-order mark dropped and line ends made alike."""
-    most = most or limits.FILE_BYTES
-    try:
-        with Path(path).open(encoding="utf-8-sig") as stream:
-            text = stream.read(most + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text. Save it with the UTF-8 encoding.") from None
-    except ValueError:
-        raise InputError(f"{str(path)!r} cannot name a file. Check the path.") from None
-    _check_length(path, len(text), most)
+    text = _read(path, most or limits.FILE_BYTES, "r", "utf-8-sig")
     if "\0" in text:
-        raise InputError(f"{path}: is not UTF-8 text. Save it with the UTF-8 encoding.")
+        raise InputError(f"{path}: {_NOT_TEXT}")
     if not text.strip():
         raise InputError(f"{path}: the file is empty. Check that it was saved.")
     return text
@@ -66,20 +57,22 @@ def read_text(path: FilePath, most: int | None = None) -> str:
 
 def read_bytes(path: FilePath) -> bytes:
     """The content of a binary file."""
+    return _read(path, limits.FILE_BYTES, "rb", None)
+
+
+def _read(path: FilePath, most: int, mode: str, encoding: str | None) -> Any:
     try:
-        with Path(path).open("rb") as stream:
-            content = stream.read(limits.FILE_BYTES + 1)
+        with Path(path).open(mode, encoding=encoding) as stream:
+            content = stream.read(most + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: {_NOT_TEXT}") from None
     except ValueError:
         raise InputError(f"{str(path)!r} cannot name a file. Check the path.") from None
-    _check_length(path, len(content), limits.FILE_BYTES)
+    if len(content) > most:
+        raise TooLargeError(f"{path}: is past the limit of {most >> 20} MiB. Use a smaller file.")
     return content
-
-
-def _check_length(path: FilePath, length: int, most: int) -> None:
-    if length > most:
-        raise TooLargeError(f"{path}: is past the limit of {most >> 20} MiB.")
 
 
 def read_toml(path: FilePath) -> dict[str, Any]:

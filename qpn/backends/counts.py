@@ -4,7 +4,6 @@ import json
 import math
 import re
 import reprlib
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -19,6 +18,7 @@ from qpn.backends.shots import from_counts
 from qpn.backends.spending import announce
 from qpn.errors import InputError
 from qpn.model.arrays import Booleans
+from qpn.storage import write_text
 from qpn.text import blaming, read_text
 
 FOLDER, ENDING = "counts", ".counts.json"
@@ -60,6 +60,20 @@ def batch_folder(run: Path, index: int) -> Path:
 def circuit_names(index: int, count: int) -> list[str]:
     """No name comes twice in a run, so an earlier batch's counts cannot pass for this one's."""
     return [f"batch{index}-circuit{k:0{len(str(count - 1))}d}" for k in range(count)]
+
+
+def write_record(path: Path, asked: Sequence[Asked], **detail: Any) -> None:
+    """Keep the circuits that were handed out, with one more detail."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, json.dumps({**detail, "circuits": [*map(vars, asked)]}) + "\n")
+
+
+def read_record(path: Path, detail: str) -> tuple[list[Asked], Any]:
+    try:
+        record = json.loads(read_text(path))
+        return [Asked(**each) for each in record["circuits"]], record[detail]
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged. Restore it, or delete it to ask again.") from None
 
 
 def read_counts(path: Path, asked: Asked) -> dict[int, int]:
@@ -160,15 +174,15 @@ def _repeats(found: dict[Path, dict[int, int]], asked: dict[Path, Asked], run: P
                 seen[frozenset(read_counts(path, shape).items())] = path
             except InputError:
                 continue
-    faults, doubts = [], Counter[str]()
+    faults, doubts = [], []
     for path, counts in suspects.items():
         if (first := seen.setdefault(frozenset(counts.items()), path)) != path:
             finding = f"{path}: has the very counts of {first.name}"
             if _chance_of_repeat(counts) < _SURELY_A_COPY:
                 faults.append(f"{finding}. Run each circuit by itself, with fresh randomness.")
             else:
-                doubts[finding] += 1
-    for finding in list(doubts)[:_FAULTS_SHOWN]:
+                doubts.append(finding)
+    for finding in doubts[:_FAULTS_SHOWN]:
         announce(f"warning: {finding}. With so few shots that can be chance, so they are used.")
     return faults
 

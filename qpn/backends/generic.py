@@ -29,14 +29,14 @@ from qpn.backends.aer.runner import fresh_seed
 from qpn.backends.aer.writers import aer_writer
 from qpn.backends.base import Backend, Batch, Quote, Request, Spending
 from qpn.backends.counts import Asked, batch_folder, circuit_names
-from qpn.backends.device.placement import Writer, placing_writer
+from qpn.backends.device.placement import Writer, check_width, placing_writer
 from qpn.backends.emulator.sampler import EmulatorSampler
 from qpn.backends.jobs import ProviderJobs, decoded, save_raw
 from qpn.backends.shots import from_registers
 from qpn.circuits.experiment import Experiment
 from qpn.circuits.qiskit_internals import SAMPLER_SEED, simulator_of
 from qpn.circuits.unroll import ELEMENTARY, unroll
-from qpn.errors import BackendError, InputError, TooLargeError
+from qpn.errors import BackendError, InputError
 from qpn.model.arrays import Booleans
 from qpn.progress import track
 
@@ -110,10 +110,8 @@ class QiskitBackend(Backend):
     def _run(self, batch: Batch, spending: Spending) -> list[Booleans]:
         if _holds_a_state_vector(self._engine):
             check_vector_fits(batch.qubits, self.name)
-        rng, names = (
-            np.random.default_rng(batch.seed),
-            circuit_names(batch.index, len(batch.requests)),
-        )
+        rng = np.random.default_rng(batch.seed)
+        names = circuit_names(batch.index, len(batch.requests))
         if self.spends_device_time:
             with nullcontext(batch.folder) if batch.folder else TemporaryDirectory() as folder:
                 jobs = self._jobs(Path(folder), batch.index)
@@ -155,10 +153,7 @@ class QiskitBackend(Backend):
         except Exception as error:
             kept = ""
             if batch.folder:
-                save_raw(
-                    path := batch_folder(batch.folder, batch.index) / f"{name}.result.json", result
-                )
-                kept = f"\nIt is kept in {path}."
+                kept = save_raw(batch_folder(batch.folder, batch.index), name, result)
             raise BackendError(f"the result of {self.name} cannot be read: {error}{kept}") from None
 
     def _submit(
@@ -237,11 +232,7 @@ def _writer_for(engine: BackendV2 | BaseSamplerV2) -> Writer:
     passes = generate_preset_pass_manager(1, **terms, seed_transpiler=0)
 
     def write(experiment: Experiment) -> QuantumCircuit:
-        if width and experiment.num_qubits > width:
-            raise TooLargeError(
-                f"the circuit needs {experiment.num_qubits:,} qubits, and {engine.name} has "
-                f"{width}. Use a larger device, or a problem with fewer bits."
-            )
+        check_width(experiment.num_qubits, engine.name, width)
         try:
             return passes.run(unroll(experiment.circuit(), ELEMENTARY))
         except TranspilerError as error:

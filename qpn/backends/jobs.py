@@ -12,9 +12,16 @@ import numpy as np
 from qiskit.providers import JobStatus
 from qiskit.result.models import ExperimentResultData
 
-from qpn.backends.counts import Asked, batch_folder, checked_counts, read_counts
+from qpn.backends.counts import (
+    Asked,
+    batch_folder,
+    checked_counts,
+    read_counts,
+    read_record,
+    write_record,
+)
 from qpn.backends.spending import announce
-from qpn.errors import BackendError, InputError, RunPaused
+from qpn.errors import BackendError, RunPaused
 from qpn.storage import write_text
 from qpn.text import read_text
 
@@ -35,9 +42,11 @@ def decoded(result: Any, asked: Sequence[Asked], decode: Decode) -> list[dict[in
     return [checked_counts(items, each, is_padded=False) for items, each in pairs]
 
 
-def save_raw(path: Path, result: Any) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_text(path, json.dumps(_plain(result, 0)) + "\n")
+def save_raw(folder: Path, name: str, result: Any) -> str:
+    """Keep a result as it came, and give the line that says where."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_text(path := folder / f"{name}.result.json", json.dumps(_plain(result, 0)) + "\n")
+    return f"\nIt is kept in {path}."
 
 
 class ProviderJobs:
@@ -53,7 +62,7 @@ class ProviderJobs:
     @property
     def sent(self) -> dict[str, Asked]:
         """The circuits that some job holds, by name."""
-        return {each.name: each for path in self._records() for each in self._read(path)[1]}
+        return {each.name: each for path in self._records() for each in read_record(path, "id")[0]}
 
     @property
     def names(self) -> list[str]:
@@ -65,7 +74,7 @@ class ProviderJobs:
         self._folder.mkdir(parents=True, exist_ok=True)
         write_text(self._folder / _NAMES_FILE, "\n".join(names))
         job_id = str(job.job_id()) if callable(getattr(job, "job_id", None)) else ""
-        write_text(path, json.dumps({"id": job_id, "circuits": [*map(vars, asked)]}) + "\n")
+        write_record(path, asked, id=job_id)
         self._live[path] = job
         announce(f"Sent job {job_id} to {self._provider}.")
 
@@ -73,7 +82,7 @@ class ProviderJobs:
         """The counts of every circuit that was sent. One job's fault does not cost another's."""
         faults = []
         for path in self._records():
-            job_id, asked = self._read(path)
+            asked, job_id = read_record(path, "id")
             try:
                 if not all((self._folder / each.file).exists() for each in asked):
                     self._fetch(path, job_id, asked, decode, detach)
@@ -87,7 +96,6 @@ class ProviderJobs:
     def _fetch(
         self, record: Path, job_id: str, asked: list[Asked], decode: Decode, detach: bool
     ) -> None:
-        raw = record.with_name(f"{asked[0].name}.result.json")
         by_hand = (
             f"Save its counts as {self._folder / asked[0].file}{' and so on' * (len(asked) > 1)}, "
             f"or delete {record.name} to send it again. Then resume {self._run}."
@@ -111,25 +119,17 @@ class ProviderJobs:
                 f"{what} gave no result: {error!r}. Its id is saved, so qpn.resume with the same "
                 f"backend can collect it."
             ) from None
-        save_raw(raw, result)
+        kept = save_raw(self._folder, asked[0].name, result)
         try:
             counts = decoded(result, asked, decode)
         except Exception as error:
-            raise BackendError(
-                f"the result of {what} cannot be read: {error}\nIt is kept in {raw}. {by_hand}"
-            ) from None
+            fault = f"the result of {what} cannot be read: {error}{kept} {by_hand}"
+            raise BackendError(fault) from None
         for each, seen in zip(asked, counts, strict=True):
             write_text(self._folder / each.file, json.dumps({hex(k): n for k, n in seen.items()}))
 
     def _records(self) -> list[Path]:
         return sorted(self._folder.glob("*.job.json"))
-
-    def _read(self, path: Path) -> tuple[str, list[Asked]]:
-        try:
-            record = json.loads(read_text(path))
-            return record["id"], [Asked(**each) for each in record["circuits"]]
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"{path} is damaged. Restore it, or delete it to resend.") from None
 
 
 def _has_failed(job: Any) -> bool:

@@ -4,13 +4,19 @@ import json
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from qpn.backends.base import Backend, Batch, Quote, Spending
-from qpn.backends.counts import ENDING, Asked, batch_folder, circuit_names, read_batch
-from qpn.backends.profiles import OfflineProfile
+from qpn.backends.counts import (
+    ENDING,
+    Asked,
+    batch_folder,
+    circuit_names,
+    read_batch,
+    read_record,
+    write_record,
+)
 from qpn.backends.spending import resume_command
 from qpn.circuits.export import portable, qasm_text, with_one_register
 from qpn.circuits.reading import check_qpy_version, qpy_bytes
@@ -18,7 +24,6 @@ from qpn.errors import InputError, RunPaused
 from qpn.model.arrays import Booleans
 from qpn.progress import track
 from qpn.storage import write_text
-from qpn.text import read_text
 
 PENDING, _SHOTS_FILE, _GATES_FILE = "pending", "shots.json", "stdgates.inc"
 # Qiskit and Cirq demand the include and never open the file. Braket opens it, and has all the
@@ -31,12 +36,9 @@ class OfflineBackend(Backend):
 
     name, is_offline = "offline", True
 
-    def __init__(self, profile: OfflineProfile) -> None:
-        check_qpy_version(profile.qpy_version)
-        self._profile = profile
-
-    def description(self) -> str | dict[str, object]:
-        return self._profile.table()
+    def __init__(self, qpy_version: int | None) -> None:
+        check_qpy_version(qpy_version)
+        self._qpy_version = qpy_version
 
     def plan(self, batch: Batch) -> str:
         return f"{batch.summary()}, for you to run."
@@ -50,8 +52,8 @@ class OfflineBackend(Backend):
         if batch.folder is None:
             raise InputError("the backend offline needs a run folder. Give one with out=.")
         exchange = _Exchange(batch.folder, batch.index)
-        if not exchange.is_written(self._profile.qpy_version):
-            exchange.write(batch, self._profile.qpy_version)
+        if not exchange.is_written(self._qpy_version):
+            exchange.write(batch, self._qpy_version)
         return exchange.read(np.random.default_rng(batch.seed))
 
     def collect(self, folder: Path, index: int, spending: Spending) -> list[Booleans] | None:
@@ -64,8 +66,7 @@ class _Exchange:
     """One batch's files. They are in `pending` until all counts are right, and then in `counts`."""
 
     def __init__(self, run: Path, index: int) -> None:
-        self._run, self._index = run, index
-        self._pending, self._done = run / PENDING, batch_folder(run, index)
+        self._run, self._pending, self._done = run, run / PENDING, batch_folder(run, index)
         self._record = self._done / "asked.json"
 
     @property
@@ -75,7 +76,7 @@ class _Exchange:
     def is_written(self, qpy_version: int | None) -> bool:
         if not self.is_open:
             return False
-        asked, version = self._asked()
+        asked, version = read_record(self._record, "qpy_version")
         waiting = [each.name for each in asked if not self._place(each.file).exists()]
         needed = [_SHOTS_FILE, *(name + end for name in waiting for end in (".qpy", ".qasm"))]
         is_there = all((self._pending / name).exists() for name in needed)
@@ -93,12 +94,12 @@ class _Exchange:
             (self._pending / f"{name}.qasm").write_bytes(text.encode())
             asked.append(Asked.of(name, request.shots, circuit, request.experiment.num_bits))
         write_text(self._pending / _GATES_FILE, _GATES)
-        _write_json(self._pending / _SHOTS_FILE, {each.name: each.shots for each in asked})
-        self._done.mkdir(parents=True, exist_ok=True)
-        _write_json(self._record, {"circuits": [*map(vars, asked)], "qpy_version": qpy_version})
+        shots = {each.name: each.shots for each in asked}
+        write_text(self._pending / _SHOTS_FILE, json.dumps(shots, indent=1) + "\n")
+        write_record(self._record, asked, qpy_version=qpy_version)
 
     def read(self, rng: np.random.Generator) -> list[Booleans]:
-        asked, _ = self._asked()
+        asked, _ = read_record(self._record, "qpy_version")
         paths = [self._place(each.file) for each in asked]
         if not any(path.exists() for path in paths):
             raise RunPaused(self._instructions(asked))
@@ -112,13 +113,6 @@ class _Exchange:
     def _place(self, name: str) -> Path:
         """A crash may have left some of the files moved."""
         return self._done / name if (self._done / name).exists() else self._pending / name
-
-    def _asked(self) -> tuple[list[Asked], int | None]:
-        try:
-            record = json.loads(read_text(self._record))
-            return [Asked(**each) for each in record["circuits"]], record["qpy_version"]
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"{self._record} is damaged. Delete it, and resume.") from None
 
     def _instructions(self, asked: list[Asked]) -> str:
         names = asked[0].name + f" to {asked[-1].name}" * (len(asked) > 1)
@@ -139,7 +133,3 @@ class _Exchange:
                 (self._pending / name).replace(self._done / name)
         with suppress(OSError):
             self._pending.rmdir()
-
-
-def _write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=1) + "\n")

@@ -12,7 +12,7 @@ from qpn.model.schema import Count, Number, Positive, Section, field_name, plain
 from qpn.text import FilePath, blaming, read_toml
 
 Chance = Annotated[Number, Field(ge=0, le=1)]
-_EXAMPLES = ("aer", "clifft", "auto", "emulator", "offline", "fake_boston", "ibm_boston", "ibm")
+_EXAMPLES = ("fake_boston", "ibm_boston", "ibm")
 
 
 class ReadoutNoise(Section):
@@ -76,6 +76,15 @@ class IbmProfile(Profile):
     min_usable_share: Chance | None = None
 
 
+_KINDS: dict[str, type[Profile]] = {
+    "aer": AerProfile,
+    "clifft": EngineProfile,
+    "auto": EngineProfile,
+    "emulator": EmulatorProfile,
+    "offline": OfflineProfile,
+}
+
+
 def read_profile(source: FilePath | Mapping[str, Any]) -> Profile:
     """The profile for a name, a TOML file or a table. No service is contacted."""
     if isinstance(source, Mapping):
@@ -123,16 +132,9 @@ def _kind(name: str) -> type[Profile] | None:
         return None
     if name == "ibm" or name.startswith(("ibm_", "mock_")):
         return IbmProfile
-    if name == "offline":
-        return OfflineProfile
-    if name.startswith("fake"):
-        return SnapshotProfile
-    if name in ("clifft", "auto"):
-        return EngineProfile
-    kinds: dict[str, type[Profile]] = {"aer": AerProfile, "emulator": EmulatorProfile}
-    return kinds.get(name)
+    return SnapshotProfile if name.startswith("fake") else _KINDS.get(name)
 
 
 def _remedy(name: str) -> str:
     plain = field_name(name)
-    return suggestion("aer" if "simulator" in plain else plain, _EXAMPLES)
+    return suggestion("aer" if "simulator" in plain else plain, (*_KINDS, *_EXAMPLES))

@@ -43,13 +43,14 @@ def open_backend(backend: BackendLike, spending: Spending | None = None) -> Gate
 def _open_profile(profile: Profile, spending: Spending) -> Gate:
     if isinstance(profile, IbmProfile):
         require("qiskit_ibm_runtime", extra="ibm", purpose="An IBM device")
+        from qpn.backends.ibm.account import find_device
         from qpn.backends.ibm.backend import IbmBackend
 
-        return Gate(IbmBackend.connect(profile), spending)
+        return Gate(IbmBackend(find_device(profile), profile), spending)
     if isinstance(profile, OfflineProfile):
         from qpn.backends.offline import OfflineBackend
 
-        return Gate(OfflineBackend(profile), spending)
+        return Gate(OfflineBackend(profile.qpy_version), spending, profile.table())
     simulator = _simulator(profile)
     if isinstance(profile, AerProfile | EngineProfile | EmulatorProfile) and profile.noise.readout:
         simulator = NoisyReadout(simulator, profile.noise.readout)
@@ -63,8 +64,12 @@ def _simulator(profile: Profile) -> Backend:
         return AerBackend.from_profile(profile)
     if isinstance(profile, EngineProfile):
         from qpn.backends.clifft.backend import ClifftBackend, QuickestBackend
+        from qpn.backends.clifft.program import require_clifft
 
-        return (QuickestBackend if profile.backend == "auto" else ClifftBackend)(profile.noise)
+        if profile.backend == "auto":
+            return QuickestBackend(profile.noise)
+        require_clifft()
+        return ClifftBackend(profile.noise)
     if isinstance(profile, SnapshotProfile):
         require("qiskit_ibm_runtime", extra="ibm", purpose="A device snapshot")
         from qpn.backends.snapshot import SnapshotBackend

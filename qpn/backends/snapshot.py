@@ -1,6 +1,5 @@
 """Simulating a device from a snapshot of its calibration data."""
 
-import math
 from collections.abc import Callable
 from functools import cache
 
@@ -8,7 +7,7 @@ import numpy as np
 from qiskit.providers import BackendV2
 
 from qpn.backends.base import Backend, Batch
-from qpn.backends.clifft.program import Program, check_seconds, has_clifft, require_clifft
+from qpn.backends.clifft.program import Program, has_clifft, require_clifft, stand_ins
 from qpn.backends.device.faults import Suppression, timeline
 from qpn.backends.device.forecast import Forecast
 from qpn.backends.device.operations import Operation, on_few_qubits, operations_of, width_of
@@ -95,13 +94,10 @@ class SnapshotBackend(Backend):
         return min(offers, key=lambda offer: offer[0])
 
     def _on_clifft(self, forecast: Forecast) -> _Offer:
-        requests, compiled, seconds = forecast.batch.requests, {}, 0.0
-        for places in forecast.batch.by_size():
-            request = requests[places[0]]
-            first = self._compile(self._device.place(request.experiment), request.shots)
-            compiled[places[0]] = first
-            seconds += math.fsum(first.seconds(requests[place].shots) for place in places)
-        check_seconds(seconds, "Clifft")
+        requests, placing = forecast.batch.requests, self._device.place
+        compiled, seconds = stand_ins(
+            forecast.batch, lambda each: self._compile(placing(each.experiment), each.shots)
+        )
 
         def run(place: int, placed: Placed, rng: np.random.Generator) -> Booleans:
             shots = requests[place].shots
@@ -123,9 +119,8 @@ class SnapshotBackend(Backend):
                 operations = on_few_qubits(self._operations(placed), placed.circuit.clbits)
                 # Aer ties a readout error to its qubit, unless the qubit is then done with.
                 is_exact = all(o.freed for o in operations if o.instruction.name == "measure")
-                if (width := width_of(operations)) < min(
-                    placed.qubits, _VECTOR_QUBITS
-                ) and is_exact:
+                width = width_of(operations)
+                if is_exact and width < min(placed.qubits, _VECTOR_QUBITS):
                     return Size(width, len(placed.circuit), is_dynamic=True)
             if placed.is_tree and placed.qubits > _VECTOR_QUBITS:
                 raise TooLargeError(

@@ -37,12 +37,8 @@ class Gate(Backend):
         description: str | dict[str, object] | None = None,
     ) -> None:
         self.name, self.spends_device_time = backend.name, backend.spends_device_time
-        self.is_offline = backend.is_offline
+        self.is_offline, self.emulated = backend.is_offline, backend.emulated
         self.backend, self._spending, self._description = backend, spending, description
-
-    @property
-    def emulated(self) -> bool:  # type: ignore[override]
-        return self.backend.emulated
 
     def run(self, batch: Batch) -> list[Booleans]:
         outcomes = self._run(batch)
@@ -68,9 +64,6 @@ class Gate(Backend):
             else:
                 announce(quote.text)
         return quote.run()
-
-    def plan(self, batch: Batch) -> str:
-        return self.backend.quote(batch, self._spending).text
 
     def collect(self, folder: Path, index: int, spending: Spending) -> list[Booleans] | None:
         return self.backend.collect(folder, index, spending)

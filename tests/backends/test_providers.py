@@ -1,6 +1,7 @@
 """Stand-ins for other providers' backends, with the habits that real ones have."""
 
 import json
+from functools import partial
 
 import pytest
 from qiskit.circuit import Measure, Parameter
@@ -15,6 +16,7 @@ from support.experiments import batch, ghz, numbers
 import qpn
 from qpn.backends.base import Spending
 from qpn.backends.registry import open_backend
+from qpn.neurons.learners import joint
 
 PROBLEM = qpn.Problem(
     target={"weights": [0.7, -0.4], "beta": [1]},
@@ -122,6 +124,16 @@ def test_a_resume_collects_jobs_by_id_and_pays_for_none_again(trouble, tmp_path)
         qpn.learn(PROBLEM, backend=provider, out=tmp_path, detach=True, **RUN)
     provider.trouble = None
     assert qpn.resume(tmp_path, backend=provider).verified and len(provider.circuits) == 8
+
+
+def test_jobs_are_collected_and_used_when_the_plan_has_changed(tmp_path, monkeypatch):
+    provider = Retrieving(trouble="waits")
+    with pytest.raises(qpn.RunPaused):
+        qpn.learn(PROBLEM, backend=provider, out=tmp_path, detach=True, **RUN)
+    monkeypatch.setattr(joint, "dithered_readouts", partial(joint.dithered_readouts, dithers=3))
+    provider.trouble = None
+    result = qpn.resume(tmp_path, backend=provider)
+    assert (result.verified, result.copies, len(provider.circuits)) == (True, 100, 8)
 
 
 def test_counts_saved_by_hand_stand_in_for_a_job_that_cannot_be_retrieved(tmp_path):

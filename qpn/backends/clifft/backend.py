@@ -1,15 +1,14 @@
 """Clifft as a backend, and the backend that takes whichever of Clifft and Aer is quicker."""
 
 import math
-from collections import Counter
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from qiskit.circuit import Clbit
 from qiskit.transpiler import PassManager, generate_preset_pass_manager
 
 from qpn.backends.base import Backend, Batch, Request
-from qpn.backends.clifft.program import Program, check_seconds, has_clifft, require_clifft
+from qpn.backends.clifft.program import Program, has_clifft, stand_ins
 from qpn.backends.device.faults import evenly_noisy
 from qpn.backends.device.operations import Operation, on_few_qubits, operations_of, width_of
 from qpn.backends.profiles import AerProfile, Noise
@@ -33,36 +32,21 @@ class ClifftBackend(Backend):
     name, engine, spends_device_time = "clifft", "clifft", False
 
     def __init__(self, noise: Noise) -> None:
-        require_clifft()
         self._errors = noise.one_qubit, noise.two_qubit
 
-    def description(self) -> str:
-        return self.name
-
     def plan(self, batch: Batch) -> str:
-        check_seconds(self.stand_ins(batch)[1], "Clifft")
+        stand_ins(batch, self.program)
         return super().plan(batch)
 
     def run(self, batch: Batch, compiled: dict[int, Program] | None = None) -> list[Booleans]:
-        if compiled is None:
-            compiled, seconds = self.stand_ins(batch)
-            check_seconds(seconds, "Clifft")
+        compiled = compiled or stand_ins(batch, self.program)[0]
         rng = np.random.default_rng(batch.seed)
         return [
-            (compiled.get(place) or self._compile(request)).sample(request.shots, rng)
+            (compiled.get(place) or self.program(request)).sample(request.shots, rng)
             for place, request in track(list(enumerate(batch.requests)), "circuits on Clifft")
         ]
 
-    def stand_ins(self, batch: Batch) -> tuple[dict[int, Program], float]:
-        """The first circuit of each size, compiled, and the seconds that they forecast for all."""
-        compiled, seconds = {}, 0.0
-        for places in batch.by_size():
-            compiled[places[0]] = first = self._compile(batch.requests[places[0]])
-            shots = Counter(batch.requests[place].shots for place in places)
-            seconds += sum(count * first.seconds(each) for each, count in shots.items())
-        return compiled, seconds
-
-    def _compile(self, request: Request) -> Program:
+    def program(self, request: Request) -> Program:
         ways: list[tuple[int, list[Operation], list[Clbit]]] = []
         for style in Style(), Style(line=True):
             circuit = unroll(request.experiment.circuit(style), ELEMENTARY)
@@ -87,14 +71,7 @@ class QuickestBackend(Backend):
         from qpn.backends.aer import AerBackend
 
         self._aer = AerBackend.from_profile(AerProfile(backend="aer", noise=noise))
-        self._noise = noise
-
-    @cached_property
-    def _clifft(self) -> ClifftBackend:
-        return ClifftBackend(self._noise)
-
-    def description(self) -> str:
-        return self.name
+        self._clifft, self._is_noisy = ClifftBackend(noise), noise.one_qubit or noise.two_qubit
 
     def plan(self, batch: Batch) -> str:
         return (self._aer if self._for_clifft(batch) is None else self._clifft).plan(batch)
@@ -107,7 +84,7 @@ class QuickestBackend(Backend):
     def _for_clifft(self, batch: Batch) -> dict[int, Program] | None:
         from qpn.backends.aer.method import choose_noisy_methods, ideal_seconds
 
-        requests, is_noisy = batch.requests, self._noise.one_qubit or self._noise.two_qubit
+        requests, is_noisy = batch.requests, self._is_noisy
         try:
             on_aer = choose_noisy_methods(requests)[1] if is_noisy else ideal_seconds(requests)
         except TooLargeError:
@@ -115,8 +92,7 @@ class QuickestBackend(Backend):
         if on_aer < _QUICK_SECONDS or not has_clifft():
             return None
         try:
-            compiled, seconds = self._clifft.stand_ins(batch)
-            check_seconds(seconds, "Clifft")
+            compiled, seconds = stand_ins(batch, self._clifft.program)
         except InputError:
             return None
         return compiled if seconds < on_aer else None

@@ -1,6 +1,6 @@
 """Compiling a circuit for Clifft, judging what its shots will cost, and taking them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,6 +9,7 @@ import numpy as np
 from qiskit.circuit import Clbit
 
 from qpn import interrupts, limits
+from qpn.backends.base import Batch, Request
 from qpn.backends.clifft.text import clifft_text
 from qpn.backends.device.operations import Operation, width_of
 from qpn.errors import InputError, TooLargeError
@@ -21,7 +22,6 @@ _ACTION_SECONDS, _AMPLITUDE_SECONDS = 2e-9, 3e-10
 _WORTH_SEARCHING = 2**17
 _AMPLITUDE_BYTES = 16
 _BITS_AT_ONCE = 2**26
-_REMEDY = "Use --backend emulator, or fewer copies or bits."
 
 
 def has_clifft() -> bool:
@@ -33,13 +33,6 @@ def require_clifft() -> None:
         raise InputError(
             "Clifft is not installed. It comes with qpn on Python 3.12 and later. Install qpn "
             "there, or use aer."
-        )
-
-
-def check_seconds(seconds: float, engine: str) -> None:
-    if seconds > limits.AER_SECONDS:
-        raise TooLargeError(
-            f"{engine} would need about {seconds / 3600:,.0f} hour(s) for one batch. {_REMEDY}"
         )
 
 
@@ -89,3 +82,19 @@ class Program:
             record = np.pad(result.measurements, ((0, 0), (0, 1)))  # A bit never measured is 0.
             bits[rows] = record[:, columns]
         return bits
+
+
+def stand_ins(
+    batch: Batch, compiled: Callable[[Request], Program]
+) -> tuple[dict[int, Program], float]:
+    """The first circuit of each size, by its place, and the seconds that they forecast for all."""
+    firsts, seconds = {}, 0.0
+    for places in batch.by_size():
+        firsts[places[0]] = first = compiled(batch.requests[places[0]])
+        seconds += sum(first.seconds(batch.requests[place].shots) for place in places)
+    if seconds > limits.AER_SECONDS:
+        raise TooLargeError(
+            f"Clifft would need about {seconds / 3600:,.0f} hour(s) for one batch. Use --backend "
+            "emulator, or fewer copies or bits."
+        )
+    return firsts, seconds

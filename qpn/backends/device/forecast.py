@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpn.backends.base import Batch
-from qpn.backends.device.placement import Device, Placed
+from qpn.backends.device.placement import Device, Placed, check_width
 from qpn.progress import track
 
 _STAND_INS = 4
@@ -26,8 +26,7 @@ class Forecast:
     @classmethod
     def rough(cls, batch: Batch, device: Device) -> "Forecast":
         """A quick forecast, in which a few circuits of each size stand in for all the others."""
-        for request in batch.requests:
-            device.check_width(request.experiment)
+        check_width(batch.qubits, device.name, device.target.num_qubits)
         placed: dict[int, Placed] = {}
         for places in batch.by_size():
             for part in np.array_split(places, min(len(places), _STAND_INS)):

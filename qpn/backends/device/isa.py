@@ -4,31 +4,12 @@ import math
 from collections.abc import Sequence
 
 from qiskit import QuantumCircuit
-from qiskit.converters import circuit_to_dag
-from qiskit.dagcircuit import DAGCircuit
-from qiskit.transpiler import Target, TransformationPass
+from qiskit.transpiler import Target
 
 from qpn.backends.device.line import is_dead
 from qpn.circuits.gates import turn
 from qpn.circuits.qiskit_internals import append, append_standard
 from qpn.errors import BackendError
-
-
-class FoldRzz(TransformationPass):
-    """Brings each rzz angle into the range from 0 to pi/2, up to a global phase."""
-
-    def run(self, dag: DAGCircuit) -> DAGCircuit:
-        for node in dag.named_nodes("rzz"):
-            angle, folded = math.remainder(node.params[0], math.pi), QuantumCircuit(2)
-            if round((node.params[0] - angle) / math.pi) % 2:
-                folded.z([0, 1])
-            if angle < 0:
-                folded.x(0)
-            folded.rzz(abs(angle), 0, 1)
-            if angle < 0:
-                folded.x(0)
-            dag.substitute_node_with_dag(node, circuit_to_dag(folded))
-        return dag
 
 
 def with_open_angles_in_rz(circuit: QuantumCircuit) -> QuantumCircuit:

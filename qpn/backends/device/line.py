@@ -21,7 +21,7 @@ def working_part(target: Target) -> Target:
     working = Target(
         num_qubits=target.num_qubits, dt=target.dt, qubit_properties=target.qubit_properties
     )
-    # A device's rzz takes only some angles, so any other two-qubit gate is safer.
+    # IBM's rzz takes only some angles, and every IBM device has one of these gates too.
     has_fixed_gate = any(name in target for name in ("cz", "cx", "ecr"))
     for name in sorted(target.operation_names):
         operation, places = target.operation_from_name(name), dict(target[name])

@@ -18,7 +18,7 @@ from qpn.backends.device.faults import (
     register_shares,
     timeline,
 )
-from qpn.backends.device.isa import FoldRzz, with_open_angles_in_rz
+from qpn.backends.device.isa import with_open_angles_in_rz
 from qpn.backends.device.line import Costs, best_line, working_part
 from qpn.backends.device.parities import Parities, without_last_cx
 from qpn.backends.device.tiling import Tiling, best_tiling, register_groups
@@ -114,13 +114,6 @@ class Device:
         self._chosen: dict[tuple[int, int], _Way] = {}
         self._templates: dict[Hashable, Placed] = {}
 
-    def check_width(self, experiment: Experiment) -> None:
-        if experiment.num_qubits > self.target.num_qubits:
-            raise TooLargeError(
-                f"the circuit needs {experiment.num_qubits:,} qubits, and {self.name} has "
-                f"{self.target.num_qubits}. Use a larger device, or a problem with fewer bits."
-            )
-
     def place(self, experiment: Experiment) -> Placed:
         template = self.place_template(experiment)
         return replace(template, circuit=experiment.bind(template.circuit))
@@ -135,7 +128,7 @@ class Device:
         return self._templates[key]
 
     def _place(self, experiment: Experiment) -> Placed:
-        self.check_width(experiment)
+        check_width(experiment.num_qubits, self.name, self.target.num_qubits)
         size = experiment.num_qubits, experiment.num_bits
         way = self._chosen.get(size)
         if way and (placed := self._placed(*self._written(experiment, way.style), way)):
@@ -212,12 +205,9 @@ class Device:
         return self._passes(list(range(self.target.num_qubits)), level=1)
 
     def _passes(self, layout: list[int] | None, level: int) -> PassManager:
-        passes = generate_preset_pass_manager(
+        return generate_preset_pass_manager(
             level, target=self._working, initial_layout=layout, seed_transpiler=0
         )
-        if "rzz" in self._working:
-            passes.post_optimization = PassManager(FoldRzz()) + passes.translation
-        return passes
 
     def _written(self, experiment: Experiment, style: Style) -> tuple[QuantumCircuit, Parities]:
         circuit = unroll(experiment.template(style), _GATES)
@@ -229,6 +219,14 @@ class Device:
             )
         circuit = with_open_angles_in_rz(circuit)
         return without_last_cx(circuit) if self._parities else (circuit, ())
+
+
+def check_width(needed: int, name: str, qubits: int | None) -> None:
+    if qubits and needed > qubits:
+        raise TooLargeError(
+            f"the circuit needs {needed:,} qubits, and {name} has {qubits}. Use a larger device, "
+            "or a problem with fewer bits."
+        )
 
 
 def _level(circuit: QuantumCircuit) -> int:

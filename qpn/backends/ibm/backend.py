@@ -15,7 +15,7 @@ from qpn.backends.device.forecast import Forecast
 from qpn.backends.device.outlook import Outlook
 from qpn.backends.device.placement import Device, Placed
 from qpn.backends.ibm import sending
-from qpn.backends.ibm.account import calling, find_device, without_token
+from qpn.backends.ibm.account import calling, without_token
 from qpn.backends.ibm.approval import LONGEST_JOB_SECONDS, Allowance, quote_jobs
 from qpn.backends.ibm.journal import Journal
 from qpn.backends.ibm.packing import Job, pack
@@ -44,10 +44,6 @@ class IbmBackend(Backend):
         pinned = {"backend": device.name, "instance": instance_of(device)}
         self._profile = profile.model_copy(update=pinned)
         self._options = options or sending.profile_options(profile)
-
-    @classmethod
-    def connect(cls, profile: IbmProfile) -> "IbmBackend":
-        return cls(find_device(profile), profile)
 
     def description(self) -> str | dict[str, object]:
         return self._profile.table()
@@ -140,25 +136,18 @@ class IbmBackend(Backend):
         if is_mock := self.name.startswith("mock_"):
             text = "\n  A mock device only validates jobs. Its shots are random."
             outlook = replace(outlook, text=outlook.text + text)
-        return quote_jobs(
-            forecast,
-            outlook,
-            [
-                Allowance.of(j.seconds(seconds), journal.timed_out_at(t), most)
-                for t, j in jobs.items()
-            ],
-            send,
-            spent=journal.seconds,
-            cap=cap,
-            quota={} if is_mock else tracker.quota(),
-        )
+        allowances = [
+            Allowance.of(job.seconds(seconds), journal.timed_out_at(tag), most)
+            for tag, job in jobs.items()
+        ]
+        spent, quota = journal.seconds, {} if is_mock else tracker.quota()
+        return quote_jobs(forecast, outlook, allowances, send, spent=spent, cap=cap, quota=quota)
 
     def _forecast(self, batch: Batch, journal: Journal) -> Forecast:
         """Placing every circuit can take minutes, so a few decide on a refusal."""
         rough = Forecast.rough(batch, self._placer)
-        if Outlook.of(rough, self._profile.min_usable_share).refusal and not journal.has_sent(
-            batch.index
-        ):
+        refusal = Outlook.of(rough, self._profile.min_usable_share).refusal
+        if refusal and not journal.has_sent(batch.index):
             return rough
         forecast = Forecast.of(batch, self._placer)
         if self._placer.suppression is not None:
