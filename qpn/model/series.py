@@ -119,9 +119,9 @@ class Neuron:
         object.__setattr__(self, "constant", sum(constant))
 
     @classmethod
-    def of(cls, weights: tuple[float, ...], series: Series) -> Self:
+    def of(cls, weights: Floats | tuple[float, ...], series: Series) -> Self:
         """The neuron whose activation is `series`."""
-        return cls(weights, series.beta, series.sines, series.constant)
+        return cls(tuple(weights), series.beta, series.sines, series.constant)
 
     @property
     def series(self) -> Series:

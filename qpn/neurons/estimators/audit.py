@@ -7,8 +7,8 @@ import numpy as np
 from qpn.model.arrays import Floats
 from qpn.model.network import Network
 from qpn.model.setting import Setting
+from qpn.neurons.estimators.network_fit import fit_network
 from qpn.neurons.estimators.simplest import gaps, simplest
-from qpn.neurons.estimators.whitening import fit_any_network
 
 
 def audited_errors(x: Floats, y: Floats, network: Network, setting: Setting) -> Floats:
@@ -20,7 +20,7 @@ def audited_errors(x: Floats, y: Floats, network: Network, setting: Setting) -> 
         )
     errors = np.full(network.weights.shape, setting.weight_bound)
     setting = replace(setting, neurons=max(setting.neurons, len(network.neurons)))
-    fit = fit_any_network(x, y, network.waves[0], setting)
+    fit = fit_network(x, y, network.waves[0], setting)
     for weights, own in zip(fit.network.weights, fit.errors, strict=True) if fit else ():
         misses = np.hypot(own, [gaps(claimed, weights) for claimed in network.weights])
         nearest = np.linalg.norm(misses, axis=1).argmin()

@@ -13,6 +13,7 @@ from qpn.neurons.estimators.projection import PooledExamples
 from qpn.neurons.estimators.pursuit import APART, EXACT_LOSS, price, pursue
 from qpn.neurons.estimators.simplest import FEW_CYCLES, LEEWAY
 from qpn.neurons.estimators.waves import WaveFit, distances
+from qpn.neurons.estimators.whitening import input_roots
 
 # With fewer distinct examples than this for each parameter, a fit can match anything.
 _EXAMPLES_A_PARAMETER = 2.5
@@ -78,14 +79,17 @@ def fit_network(
     """
     if not np.ptp(y):
         return None
-    examples = PooledExamples(x, y)
+    root, inverse = input_roots(setting)
+    examples = PooledExamples(x if setting.distribution.is_product else x @ inverse, y)
     spreads = np.where(examples.spreads > 0, examples.spreads, 1.0)
-    limits, harmonics = LEEWAY * setting.weight_bound * spreads, setting.harmonics
+    # To the units of `waves.py`, and back.
+    forth, back = root.T * spreads, inverse.T / spreads[:, None]
+    limits, harmonics = LEEWAY * setting.weight_bound * np.abs(forth).sum(axis=0), setting.harmonics
     room = int(len(examples.labels) / _EXAMPLES_A_PARAMETER / (setting.dimension + 2))
     most = min(room, most_waves(setting))
-    leads = (starts if leads is None else np.vstack([starts, leads])) * spreads
+    leads = (starts if leads is None else np.vstack([starts, leads])) @ forth
     free, is_complete = pursue(
-        WaveFit.of(examples, starts[:most] * spreads), leads, harmonics, limits, most
+        WaveFit.of(examples, starts[:most] @ forth), leads, harmonics, limits, most
     )
     if not len(free.waves):
         return None
@@ -98,14 +102,14 @@ def fit_network(
     left_out = report.simplify(setting, allowed / examples.deviation**2)
     final = report.fit
     order = np.argsort(-np.bincount(final.owners, final.powers), kind="stable")
-    network, rows = _network(final, spreads, harmonics), report.rows[order]
+    network, rows = _network(final, final.weights @ back, spreads, setting), report.rows[order]
     return NetworkFit(
         Network([network.neurons[k] for k in order], network.constant),
         float(np.mean((network(x) - y) ** 2)),
         final.steps,
-        np.minimum(errors[rows] / spreads, setting.weight_bound),
+        np.minimum(np.sqrt(errors[rows] ** 2 @ back**2), setting.weight_bound),
         (_TIE_ERRORS**2 * final.noise + EXACT_LOSS) * examples.deviation**2,
-        fit.waves / spreads,
+        fit.waves @ back,
         unresolved[rows],
         left_out,
     )
@@ -243,13 +247,19 @@ class _Report:
         return found
 
 
-def _network(fit: WaveFit, spreads: Floats, harmonics: int) -> Network:
-    """In the units of the examples."""
-    examples = fit.examples
-    terms = np.zeros((2, len(fit.weights), harmonics))
-    terms[:, fit.owners, fit.orders - 1] = examples.deviation * fit.terms[:-1].reshape(2, -1)
+def _network(fit: WaveFit, weights: Floats, spreads: Floats, setting: Setting) -> Network:
+    """In the examples' units. Weights past the bound become harmonics, if the prior has room."""
+    examples, owners = fit.examples, fit.owners
+    excess = np.abs(weights).max(axis=1) / (LEEWAY * setting.weight_bound)
+    divisors = np.ceil(excess - 1e-9).clip(1).astype(np.int64)
+    divisors[owners[divisors[owners] * fit.orders > setting.harmonics]] = 1
+    terms = np.zeros((2, len(weights), setting.harmonics))
+    terms[:, owners, divisors[owners] * fit.orders - 1] = fit.terms[:-1].reshape(2, -1)
+    phases = -fit.weights @ (examples.centre / spreads) / divisors
     neurons = [
-        Neuron.of(tuple(w), Series(tuple(beta), tuple(sines)).advanced(-examples.centre @ w))
-        for w, beta, sines in zip(fit.weights / spreads, *terms, strict=True)
+        Neuron.of(w, Series(tuple(beta), tuple(sines)).advanced(phase))
+        for w, phase, beta, sines in zip(
+            weights / divisors[:, None], phases, *examples.deviation * terms, strict=True
+        )
     ]
     return Network(neurons, examples.mean + examples.deviation * fit.terms[-1])

@@ -33,7 +33,7 @@ def pack(neuron: Neuron) -> Floats:
 def unpack(parameters: Floats, harmonics: int) -> Neuron:
     """The inverse of `pack`."""
     dimension = len(parameters) - 2 * harmonics - 1
-    return Neuron.of(tuple(parameters[:dimension].tolist()), series_of(parameters[dimension:]))
+    return Neuron.of(parameters[:dimension], series_of(parameters[dimension:]))
 
 
 def squared_error(parameters: Floats, x: Floats, y: Floats, harmonics: int) -> tuple[float, Floats]:

@@ -114,7 +114,7 @@ def simplest(x: Floats, y: Floats, weights: Floats, setting: Setting) -> Reading
     series = series_of(np.append(terms, plain.terms[-1]))
     series = series.rescaled(-examples.mean / examples.deviation, 1 / examples.deviation)
     phase = -float(examples.centre @ chosen.weights)
-    neuron = Neuron.of(tuple(chosen.weights.tolist()), series.advanced(phase))
+    neuron = Neuron.of(chosen.weights, series.advanced(phase))
     slack = (_PRICE * (setting.harmonics + 1) * plain.loss / count + 100 * EXACT) * y.var()
     loss = float(np.mean((neuron(x) - y) ** 2))
     return Reading(neuron, loss, search.steps, search.errors(chosen), float(slack))

@@ -11,7 +11,7 @@ from qpn.model.series import Neuron
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.aliases import local_weights, phase_drift
 from qpn.neurons.estimators.estimate import Estimate
-from qpn.neurons.estimators.network_fit import NetworkFit
+from qpn.neurons.estimators.network_fit import NetworkFit, fit_network
 from qpn.neurons.estimators.peaks import Peaks
 from qpn.neurons.estimators.regression import Fit, descend_series
 from qpn.neurons.estimators.simplest import (
@@ -22,7 +22,7 @@ from qpn.neurons.estimators.simplest import (
     simplest,
     unresolved,
 )
-from qpn.neurons.estimators.whitening import fit_any_network, refine_within
+from qpn.neurons.estimators.whitening import refine_within
 from qpn.neurons.learners.access import Learned, NeuronAccess
 from qpn.neurons.learners.networks import (
     MATTERS,
@@ -213,7 +213,7 @@ class _Fitter:
         leads, allowed, held = np.vstack(estimate.starts), _MARGIN * self._epsilon, 0
         while len(self._y) > held and not (fit and self._is_exact(fit)):
             held = len(self._y)
-            fit = fit_any_network(self._x, self._y, starts, setting, leads=leads, allowed=allowed)
+            fit = fit_network(self._x, self._y, starts, setting, leads=leads, allowed=allowed)
             if fit:
                 self.steps, self._waves, starts = self.steps + fit.steps, fit.waves, fit.waves
             wanted = 3000 + _MANY_A_PARAMETER * len(starts) * (setting.dimension + 2)
@@ -271,7 +271,7 @@ class _Fitter:
     def _descend(self, weights: Floats) -> Neuron:
         series, steps = descend_series(self._x @ weights, self._y, self._setting.harmonics)
         self.steps += steps
-        return Neuron.of(tuple(weights.tolist()), series)
+        return Neuron.of(weights, series)
 
     def _simplest(self, fit: Fit) -> Reading:
         reading = simplest(self._x, self._y, np.array(fit.neuron.weights), self._setting)
