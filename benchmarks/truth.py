@@ -31,6 +31,24 @@ def weight_errors(problem: qpn.Problem, weights: tuple[float, ...]) -> Floats:
     return min((np.array(weights) - sign * truth for sign in (1, -1)), key=np.linalg.norm)
 
 
+def exact_variances(axis: Floats, chances: Floats, weights: Floats, beta: Floats) -> Floats:
+    """The Cramer-Rao bound on two weights from the kept part of one copy, with interference.
+
+    Both coordinates have these `chances` on `axis`. The series is unknown, and shots are dithered.
+    """
+    x, orders = np.stack(np.meshgrid(axis, axis, indexing="ij")), np.arange(1, len(beta) + 1)
+    angles = 2 * np.pi * np.multiply.outer(orders, np.tensordot(weights, x, 1))
+    slope = -2 * np.pi * np.tensordot(orders * beta, np.sin(angles), 1)
+    values = np.tensordot(beta, np.cos(angles), 1)
+    states = np.array([values, *slope * x, *np.cos(angles), *np.sin(angles), values**0])
+    spectra = np.fft.fft2(states * np.sqrt(np.outer(chances, chances)), [2 * len(axis)] * 2)
+    spectra = spectra.reshape(len(states), -1) / (2 * len(axis))
+    sizes = np.abs(spectra[0]) + 1e-100
+    scores = 2 * (spectra[1:] * spectra[0].conj()).real / sizes
+    scores -= np.outer(scores @ sizes, sizes) / (sizes @ sizes)
+    return np.diag(np.linalg.pinv(scores @ scores.T, rcond=1e-13, hermitian=True))[:2]
+
+
 def _waves(neuron: qpn.Target | qpn.NeuronResult) -> tuple[Floats, Floats]:
     """A neuron as plane waves: their coefficients, and their frequency vectors."""
     terms = [(0, complex(neuron.constant))]

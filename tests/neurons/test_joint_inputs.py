@@ -66,6 +66,22 @@ def test_the_estimate_is_at_the_bound_and_its_bars_are_honest(inputs):
     assert 0.8 < np.sqrt(np.mean(np.square(over_bars))) < 1.2
 
 
+@pytest.mark.parametrize(
+    ("inputs", "cycles", "most"),
+    [({"scale": 1.5, "correlation": 0.6}, 0.2, 0.015), ({"bits": 6, "step": 0.2}, 0.4, 0.007)],
+)
+def test_peaks_that_interfere_are_fitted_as_such(inputs, cycles, most):
+    setting, errors, scores = neuron(2, inputs).setting, [], []
+    for seed in range(6):
+        weights = np.random.default_rng(seed).normal(size=2)
+        target = BETA | {"weights": weights * cycles / setting.cycles(weights)}
+        problem = qpn.Problem(target=target, inputs=inputs, prior={"harmonics": 2})
+        estimate = estimate_jointly(problem.setting, shots_of(problem, 3000, seed))
+        errors.append(setting.cycles(miss(estimate.weights, problem)))
+        scores.extend(miss(estimate.weights, problem) / estimate.errors)
+    assert np.sqrt(np.mean(np.square(errors))) < most and np.abs(scores).max() < 3
+
+
 def test_a_tables_peak_is_its_squared_transform():
     table = np.random.default_rng(0).random((4, 4, 4))
     table, offsets = table / table.sum(), np.random.default_rng(1).normal(size=(5, 3))

@@ -37,6 +37,9 @@ _MOST_SHOTS, _MOST_WORK = 200_000, 2**32
 _LEAST_STRAYS = 1e-4
 # Fewer shots than this cannot prove a signal, so the search's word stands.
 _FEW_SHOTS = 8
+# One Gaussian is independent once whitened. So past this overlap the search's word stands too, as
+# it alone allows for interference.
+_INTERFERING = 0.005
 
 Search = Callable[[Setting, FourierSamples], Estimate]
 """The joint estimator for independent coordinates."""
@@ -207,6 +210,8 @@ def _with_fit(
     widths, bound = Peaks.of(setting.sections).widths, setting.weight_bound
     errors = setting.bin * np.hypot(fit.errors, BIAS_PER_OVERLAP * widths * fit.overlaps()[:, None])
     weights = setting.bin * fit.centres
+    if setting.distribution.gaussian and not rough.others and fit.overlaps()[0] > _INTERFERING:
+        weights, errors = rough.weights[None], rough.errors[None]
     allowed = weights.clip(-bound, bound)
     errors = np.hypot(errors, weights - allowed)
     first, *others = (

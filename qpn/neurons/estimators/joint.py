@@ -18,6 +18,7 @@ from qpn.neurons.estimators.frequency import (
     find_frequency,
 )
 from qpn.neurons.estimators.grouping import Group, group_waves
+from qpn.neurons.estimators.interference import allowing_interference
 from qpn.neurons.estimators.label_flips import allowing_flips
 from qpn.neurons.estimators.network_fit import most_waves
 from qpn.neurons.estimators.peaks import Peaks, overlap
@@ -172,5 +173,8 @@ def _fit(setting: Setting, seen: FourierSamples) -> Frequency:
         positions = seen.positions[:_MOST_EXTENDED_SHOTS]
         extended = extend_frequency(positions, setting.marginals, fit, harmonics)
         return min(extended, fit, key=lambda candidate: candidate.errors.mean())
-    # Only the amplitude label's choice of harmonic walks past the coordinates.
-    return allowing_flips(seen.kept_positions, setting, fit) if setting.label_bits is None else fit
+    if setting.label_bits is not None:
+        return fit
+    # Only the amplitude label is a short series, whose choice of harmonic walks past the inputs.
+    fit = allowing_interference(seen.kept_positions, setting, fit)
+    return allowing_flips(seen.kept_positions, setting, fit)
