@@ -77,10 +77,13 @@ class Series:
         return Series(beta, sines, (self.constant - offset) / unit)
 
     def tidied(self, slack: float) -> "Series":
-        """Without its sines, and without its constant, where their mean square is below `slack`."""
-        has_sines = np.sum(np.square(self.sines)) / 2 > slack
-        sines = self.sines if has_sines else (0.0,) * len(self.sines)
-        return Series(self.beta, sines, self.constant if self.constant**2 > slack else 0.0)
+        """Without as many of its smallest terms as have a mean square below `slack` together."""
+        terms = np.array([*self.beta, *self.sines, self.constant])
+        squares = np.append(terms[:-1] ** 2 / 2, self.constant**2)
+        order = np.argsort(squares)
+        terms[order[np.cumsum(squares[order]) <= slack]] = 0
+        beta, sines = terms[:-1].reshape(2, -1).tolist()
+        return Series(tuple(beta), tuple(sines), float(terms[-1]))
 
 
 @dataclass(frozen=True)

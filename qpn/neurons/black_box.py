@@ -59,4 +59,8 @@ def _fitted_to_cells(learned: Learned, oracle: CircuitOracle, bits: int) -> Lear
     parts = (learned.neuron, *learned.others)
     start = Network([Neuron.of(n.weights, n.series.tidied(learned.slack)) for n in parts])
     fitted = Learned.of(fit_cells(start, x, middles, bits))
-    return replace(learned, neuron=fitted.neuron, others=fitted.others, slack=0.0)
+    errors = learned.errors
+    if errors is not None:
+        # The error bars are those of the weights that the fit to the cells left behind.
+        errors = np.hypot(errors, fitted.network.weights - start.weights)
+    return replace(learned, neuron=fitted.neuron, others=fitted.others, slack=0.0, errors=errors)

@@ -187,6 +187,35 @@ def test_a_flaw_is_no_neuron(flaw):
     assert_found(emulate(table(function, harmonics=1)), [(0.4, -0.3), (0.25, 0.9)], 2e-3)
 
 
+def test_a_drift_that_the_loss_needs_is_no_neuron():
+    def function(x):
+        return wave(x, 0.9, -0.7) + 0.8 * wave(x, 0.5, 0.9) + 0.25 * np.tanh(x[:, 0] / 2 + 0.5)
+
+    result = emulate(table(function, harmonics=1))
+    assert len(result.neurons) == 2 and "drift" in result.notes[0]
+
+
+def test_repeated_inputs_do_not_make_slow_neurons_look_resolved():
+    weights = np.array([[0.104, -0.128], [0.07, 0.152], [0.104, 0.194]])
+    inputs = {"distribution": "laplace", "scale": 0.7, "bits": 6, "step": 0.3}
+    prior = {"neurons": 3, "harmonics": 3, "weight_bound": 0.4}
+    result = emulate(cosines(weights, inputs=inputs, prior=prior, label={"noise": 0.05}))
+    assert min(min(neuron.weight_errors) for neuron in result.neurons) > 0.25
+
+
+def test_terms_that_are_0_stay_0_under_far_inputs():
+    def function(x):
+        return 50 + 3 * np.sin(2 * np.pi * x @ [0.7, -0.3]) + 2 * wave(x, 0.2, 0.9)
+
+    inputs = {"distribution": "gaussian", "covariance": [[4, 2], [2, 3]], "loc": [3000, -1500]}
+    first, second = emulate(
+        qpn.Problem(
+            target={"function": function, "dimension": 2}, inputs=inputs, prior={"neurons": 3}
+        )
+    ).neurons
+    assert not any([*first.beta, *second.sines, *first.sines[1:], *second.beta[1:]])
+
+
 def test_a_neuron_that_is_nearly_a_harmonic_of_another_is_not_passed_off_as_one():
     def function(x):
         return 0.7 * wave(x, 0.33, 0) + wave(x, 1.0, 0.01) + 0.02 * np.tanh(x[:, 0])

@@ -106,6 +106,16 @@ def test_a_drift_is_no_fundamental(drift, dimension):
     np.testing.assert_allclose(result.weights, W[:dimension], rtol=2e-3)
 
 
+@pytest.mark.parametrize("method", ["joint", "gradient"])
+def test_a_second_wave_within_the_peak_widens_the_errors(method):
+    def function(x):
+        return wave(x) + 0.1 * wave(x, W + np.array([0.08, 0.02]))
+
+    result = emulate(function_problem(function, prior={"harmonics": 1}), method=method)
+    assert result.verified and abs(result.weights[0] - W[0]) > 0.003
+    assert_covers(result, W)
+
+
 def test_a_real_fundamental_is_found_under_a_drift():
     def function(x):
         return wave(x, beta=(0.02, 0.98)) + 0.03 * x[:, 0]

@@ -11,7 +11,8 @@ from qpn.model.setting import Setting
 from qpn.neurons.estimators.grouping import Group, group_waves
 from qpn.neurons.estimators.projection import PooledExamples
 from qpn.neurons.estimators.pursuit import APART, EXACT_LOSS, price, pursue
-from qpn.neurons.estimators.simplest import FEW_CYCLES, LEEWAY
+from qpn.neurons.estimators.residuals import beat_errors
+from qpn.neurons.estimators.simplest import FEW_CYCLES, LARGEST_FLAW, LEEWAY
 from qpn.neurons.estimators.waves import WaveFit, distances
 from qpn.neurons.estimators.whitening import input_roots
 
@@ -94,6 +95,7 @@ def fit_network(
     if not len(free.waves):
         return None
     fit = _tied(free.polished(_LAST_STEPS, 0.1 / examples.count), harmonics, limits)
+    fit = fit.in_double_precision() if fit.loss < EXACT_LOSS else fit
     errors, unresolved = _errors(fit, harmonics)
     errors *= 1 if is_complete else np.sqrt(examples.count / _SMOOTH_COUNT)
     report = _Report(fit, unresolved, limits)
@@ -146,15 +148,18 @@ def _slacks(fit: WaveFit, errors: float = _TIE_ERRORS) -> Floats:
 
 def _errors(fit: WaveFit, harmonics: int) -> tuple[Floats, Booleans]:
     """The weights' standard errors, and the neurons that are unresolved, whose errors are wide."""
+    errors = fit.errors
     if fit.loss < EXACT_LOSS:
         unresolved = fit.amplification.max(axis=1) > _MOST_AMPLIFICATION
     else:
+        beats = beat_errors(fit.examples, fit.residuals, fit.carriers)
+        errors = np.hypot(errors, beats * fit.amplification)
         # A harmonic that was not found may hide under another neuron's wave.
         unresolved, is_foreign = _is_slow(fit), np.arange(len(fit.weights))[:, None] != fit.owners
         for order in range(1, harmonics + 1):
             overlaps = is_foreign & (distances(order * fit.weights, fit.waves) < APART)
             unresolved |= overlaps.any(axis=1) | (np.bincount(fit.owners, overlaps.any(axis=0)) > 0)
-    errors, either = fit.errors, unresolved[:, None] | unresolved
+    either = unresolved[:, None] | unresolved
     either &= np.linalg.norm(fit.weights, axis=1) > _DRIFT_CYCLES
     for order in range(2, harmonics + 1):
         # Too rough to be tied, one neuron may yet be a harmonic of another.
@@ -187,10 +192,13 @@ class _Report:
         whole, left_out = self._whole, 0
         if whole.loss < EXACT_LOSS and len(whole.weights) == len(self.rows) <= setting.neurons:
             return 0
-        is_extra = self._is_overtone() | (_is_slow(whole) & (~self._unresolved).any())
-        is_faint = np.bincount(whole.owners, whole.powers) < _FLAW
-        is_extra |= is_faint & (np.linalg.norm(whole.weights, axis=1) < _BEND_CYCLES)
+        is_slow = _is_slow(whole) & (~self._unresolved).any()
+        is_bend = np.bincount(whole.owners, whole.powers) < _FLAW
+        is_bend &= np.linalg.norm(whole.weights, axis=1) < _BEND_CYCLES
+        is_extra = self._is_overtone() | is_slow | is_bend
         doubtful = is_extra | self._unresolved
+        if is_bend.any() and is_extra[self._unresolved].all():
+            self._drop_drift((is_slow | is_bend)[self.rows])
         self.fit = self._refitted(self.fit, self.rows)
         while len(self.rows) > 1:
             is_over = len(self.rows) > setting.neurons
@@ -206,6 +214,12 @@ class _Report:
         if self.fit.loss > allowed and self._unresolved[self.rows].any():
             self._add_harmonics(setting.harmonics, allowed)
         return left_out
+
+    def _drop_drift(self, is_drift: Booleans) -> None:
+        """Slow waves that come with bends are no neurons, even if the loss needs them."""
+        rest = self.fit.only(~is_drift[self.fit.owners])
+        if not is_drift.all() and rest.loss <= self._whole.loss + LARGEST_FLAW:
+            self.fit, self.rows = rest, self.rows[~is_drift]
 
     def _drop(self, places: Integers, allowed: float) -> bool:
         """Drop the least needed of these neurons, if the rest then stay within a loss."""

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, lsmr
 
-from qpn.model.arrays import Floats
+from qpn.model.arrays import Complexes, Floats
 from qpn.neurons.estimators.regression import waves
 
 EXACT = 1e-16
@@ -59,7 +59,7 @@ class PooledExamples:
         self.count = 1 / float(self.shares @ self.shares)
         """As many equally weighted examples would tell as much."""
         self.centre = self.shares @ self.x
-        self.spreads = np.array([np.std(column) for column in self.x[:4096].T])
+        self.spreads = x[:4096].std(axis=0)
         self.is_dense = x.shape[1] <= MOST_DENSE_DIMENSION
 
     def phases(self, weights: Floats) -> Floats:
@@ -89,8 +89,13 @@ class Projection:
     basis: Floats
     """Orthonormal columns that span what was fitted."""
     residuals: Floats
-    slopes: Floats
-    """The series' derivative at each example."""
+    carrier: Complexes
+    """The sum over h > 0 of h times the complex harmonic h, at each example."""
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The series' derivative at each example."""
+        return -2 * np.pi * self.carrier.imag
 
     @cached_property
     def loss(self) -> float:
@@ -127,10 +132,10 @@ def project(
     basis = left[:, :rank]
     parts = basis.T @ examples.labels
     terms = (parts / values[:rank] @ right[:rank])[: 2 * harmonics + 1]
-    cosines, sines = 2 * np.pi * np.arange(1, harmonics + 1) * terms[:-1].reshape(2, -1)
-    slopes = design[:, : 2 * harmonics] @ np.concatenate([sines, -cosines])
+    rates = np.arange(1, harmonics + 1) * (terms[:harmonics] - 1j * terms[harmonics:-1])
+    carrier = design[:, : 2 * harmonics] @ np.concatenate([rates, 1j * rates])
     residuals = examples.labels - basis @ parts
-    return Projection(examples, weights, harmonics, drift, terms, basis, residuals, slopes)
+    return Projection(examples, weights, harmonics, drift, terms, basis, residuals, carrier)
 
 
 def _decomposed(matrix: Floats) -> tuple[Floats, Floats, Floats]:

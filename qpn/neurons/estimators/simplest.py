@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from qpn.model.arrays import Floats
 from qpn.model.series import Neuron, Series
@@ -25,7 +24,9 @@ from qpn.neurons.estimators.projection import (
     project,
     standard_errors,
 )
-from qpn.neurons.estimators.regression import Fit, series_of, waves
+from qpn.neurons.estimators.regression import Fit, series_of
+from qpn.neurons.estimators.residuals import beat_errors, follows_neighbours
+from qpn.neurons.estimators.waves import cosines_and_sines
 
 # A wave leaves less than the first share of the variance. With few distinct inputs it must leave
 # less, as each term gains up to this many inputs' share by chance, but the last share always does.
@@ -49,12 +50,10 @@ _DECOYS, _DECOY_CHANCE = (np.arange(12) + 0.37) / 8, 1.5
 _LEAST_COUNT = 6.0
 # A residual worth this many times fewer examples than it has is smooth, and no noise.
 _SMOOTH = 4.0
-# So is one that agrees, at this many examples, with its nearest neighbours beyond chance.
-_NEIGHBOURS = 512
 # On few cycles, more terms imitate any smooth flaw ever better. So where a smooth residual shows a
 # flaw, a fit gains nothing by leaving less than the first share of the variance, and is not ruled
 # out by leaving the second.
-_FLAW, _LARGEST_FLAW = 1e-3, 0.06
+_FLAW, LARGEST_FLAW = 1e-3, 0.06
 # A drift that takes more than this share of the variance from the wave is standing in for it.
 _LARGEST_DRIFT = 0.1
 # From this dimension, a drift is looked for before each reading is fitted with one.
@@ -152,11 +151,15 @@ class _Search:
         is_short = self._has_few_cycles(chosen)
         drift = Drift.CURVED if is_short else max(chosen.drift, Drift.LINEAR)
         drift = drift if examples.is_dense else Drift.NONE
-        errors = standard_errors(project(examples, weights, self._harmonics, drift))
+        widest = project(examples, weights, self._harmonics, drift)
+        errors = standard_errors(widest)
         count = self._independent_count(chosen)
         errors *= math.sqrt(max(1.0, examples.count / count))
         errors *= 1.0 if examples.is_dense else self._distribution.collinearity
-        worst = chosen.loss * math.exp(_PLAUSIBLE / count) + _LARGEST_FLAW * (
+        if widest.loss > 2 * EXACT:
+            beats = beat_errors(examples, widest.residuals, widest.carrier[:, None])[0]
+            errors = np.hypot(errors, beats / examples.spreads.clip(1e-100))
+        worst = chosen.loss * math.exp(_PLAUSIBLE / count) + LARGEST_FLAW * (
             is_short and self._is_flawed
         )
         for rival in self._fits + self._scanned:
@@ -228,19 +231,22 @@ class _Search:
         best = min((fit for fit in self._fits if not fit.drift), key=lambda fit: fit.loss)
         count = self._spare_count(best)
         is_too_few = count < _SMOOTH * _LEAST_COUNT
-        return is_too_few or self._smooth_share(best) * count > _SMOOTH or _follows_neighbours(best)
+        is_smooth = self._smooth_share(best) * count > _SMOOTH
+        return is_too_few or is_smooth or follows_neighbours(self._examples, best.residuals)
 
     def _has_few_cycles(self, fit: Projection) -> bool:
         return self._examples.cycles(fit.weights) < FEW_CYCLES
 
+    @cached_property
+    def _decoys(self) -> Floats:
+        turns = np.outer(self._examples.phases(self._wave), _DECOYS)
+        return self._examples.roots[:, None] * np.hstack(cosines_and_sines(turns))
+
     def _smooth_share(self, fit: Projection) -> float:
         """The share of the residual that a term which is not there can explain."""
-        examples = self._examples
-        phases, gains = examples.phases(self._wave), []
-        for decoy in _DECOYS:
-            pair = fit.beyond(examples.roots[:, None] * waves(decoy * phases, 1)[:, :2])
-            gains.append(np.mean((fit.residuals @ pair) ** 2 / (np.sum(pair**2, axis=0) + 1e-28)))
-        return float(np.mean(gains)) / fit.loss / _DECOY_CHANCE + 1e-100
+        decoys = fit.beyond(self._decoys)
+        gains = (fit.residuals @ decoys) ** 2 / (np.einsum("ij,ij->j", decoys, decoys) + 1e-28)
+        return float(gains.mean()) / fit.loss / _DECOY_CHANCE + 1e-100
 
     def _spare_count(self, fit: Projection) -> float:
         used = (fit.basis.shape[1] + len(fit.weights)) / len(self._examples.labels)
@@ -291,18 +297,6 @@ def _has_no_drift(fit: Projection) -> bool:
     added = curved.basis.shape[1] - fit.basis.shape[1]
     gain = examples.count * (1 - curved.loss / fit.loss)
     return gain < added + 3 * math.sqrt(2 * added)
-
-
-def _follows_neighbours(fit: Projection) -> bool:
-    examples = fit.examples
-    if not examples.is_dense:
-        return False
-    rows = np.argsort(-examples.shares, kind="stable")[:_NEIGHBOURS]
-    distances = cdist(examples.standard[rows], examples.standard)
-    distances[np.arange(len(rows)), rows] = np.inf
-    products = fit.residuals[rows] * fit.residuals[distances.argmin(axis=1)]
-    # Two examples are often each other's nearest, which doubles the variance.
-    return bool(products.sum() > 3 * np.sqrt(2 * products @ products))
 
 
 def _shortest(fit: Projection, count: float) -> Projection:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial.distance import cdist
 
-from qpn.model.arrays import Floats, Integers
+from qpn.model.arrays import Complexes, Floats, Integers
 from qpn.neurons.estimators.projection import PooledExamples
 
 ROUND_OFF = 1e-13
@@ -29,9 +29,9 @@ _ITERATIONS = 10
 _RIDGE = 1e-11
 
 
-def cosines_and_sines(turns: Floats) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    angles = (turns - np.rint(turns)).astype(np.float32)
-    angles *= np.float32(2 * np.pi)
+def cosines_and_sines(turns: Floats, kind: type = np.float32) -> tuple[NDArray[Any], NDArray[Any]]:
+    angles: NDArray[Any] = (turns - np.rint(turns)).astype(kind)
+    angles *= 2 * np.pi
     return np.cos(angles), np.sin(angles)
 
 
@@ -50,6 +50,7 @@ class WaveFit:
     orders: Integers
     steps: int = 0
     """The steps that led to it."""
+    precision: type = np.float32
 
     @classmethod
     def of(cls, examples: PooledExamples, waves: Floats, steps: int = 0) -> Self:
@@ -68,7 +69,7 @@ class WaveFit:
     def _basis(self) -> Floats:
         examples = self.examples
         turns = examples.standard @ self.waves.T
-        columns = [*cosines_and_sines(turns), np.ones((len(turns), 1), np.float32)]
+        columns = [*cosines_and_sines(turns, self.precision), np.ones((len(turns), 1), np.float32)]
         return np.hstack(columns) * examples.roots[:, None]
 
     @cached_property
@@ -148,6 +149,21 @@ class WaveFit:
                 break
         object.__setattr__(fit, "steps", self.steps + steps)
         return fit
+
+    def in_double_precision(self) -> Self:
+        """Far from x = 0, a weight's eighth digit turns a sine into a visible cosine."""
+        fits = [replace(self, precision=np.float64)]
+        for _ in range(2):
+            fits.append(replace(fits[-1], weights=fits[-1].weights + fits[-1]._move(0)))
+        return min(fits, key=lambda fit: fit.loss)
+
+    @property
+    def carriers(self) -> Complexes:
+        """For each neuron, the sum over its waves of the order times the complex wave."""
+        count = len(self.orders)
+        rates = self.orders * (self.terms[:count] - 1j * self.terms[count:-1])
+        waves = (self._basis[:, :count] + 1j * self._basis[:, count:-1]) * rates
+        return waves @ np.eye(len(self.weights))[self.owners]
 
     @cached_property
     def _is_dense(self) -> bool:

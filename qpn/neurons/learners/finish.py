@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -57,9 +58,10 @@ _RESIDUAL = (
     "harmonics than the prior allows, carry noise or a drift, or be no periodic neuron. For a "
     "sum of several, raise prior.neurons."
 )
+_MISSED = "The shots missed a faint fundamental, so quantum_weights is {} times w."
 _NETWORK_RESIDUAL = (
     "The network leaves a residual. The shots may be too few for its fainter neurons, or the "
-    "target may pass the prior, carry noise, or be no sum of periodic neurons."
+    "target may pass the prior, carry noise or a drift, or be no sum of periodic neurons."
 )
 
 
@@ -111,15 +113,17 @@ def finish(
 
 
 def _missed_fundamental(estimate: Estimate, fit: Reading, setting: Setting) -> list[str]:
-    """Blame the shots only where they could resolve w, and gave a whole multiple of it."""
+    """Blame the shots only where they could resolve w, and read one harmonic as a lower one."""
     widths = setting.bin * Peaks.of(setting.sections).widths
     found, seen = np.array(fit.neuron.weights) / widths, estimate.weights / widths
     if np.abs(found).max() < 1 or (fit.errors > widths / 4).any():
         return []
-    multiple = round(float(seen @ found / (found @ found)))
-    if abs(multiple) < 2 or np.abs(seen - multiple * found).max() > 1:
-        return []
-    return [f"The shots missed a faint fundamental, so quantum_weights is {abs(multiple)} times w."]
+    ratio = float(seen @ found / (found @ found))
+    for order in range(1, setting.harmonics):
+        multiple = Fraction(round(ratio * order), order)
+        if np.abs(seen - float(multiple) * found).max() <= 1:
+            return [_MISSED.format(abs(multiple))] * (abs(multiple) > 1)
+    return []
 
 
 class _Fitter:
@@ -182,7 +186,9 @@ class _Fitter:
     def _without_alias(self, fit: Reading | NetworkFit) -> Reading | NetworkFit:
         """Follow the drift within the inputs' clusters, for as long as the fit gains by it."""
         for _ in range(_MOST_ALIASES):
-            if self._is_exact(fit) or not self.explains(fit):
+            is_enough = fit.loss <= self._epsilon
+            is_unresolved = isinstance(fit, NetworkFit) and fit.unresolved.all()
+            if self._is_exact(fit) or not self.explains(fit) or (is_unresolved and is_enough):
                 break
             network = fit.network if isinstance(fit, NetworkFit) else Network.of(fit.neuron)
             moves = phase_drift(self._x, self._y, network, self._setting).moves

@@ -73,6 +73,7 @@ def network_notes(fit: NetworkFit, setting: Setting) -> list[str]:
     if count := int(fit.unresolved.sum()):
         notes.append(
             f"{count} neuron(s) lie within about a peak's width of another, or of 0. Other "
-            "weights, or another number of neurons, would fit as well. Wider inputs part them."
+            "weights, or another number of neurons, would fit as well, and one near 0 may be a "
+            "drift. Wider inputs part them."
         )
     return notes
