@@ -110,16 +110,17 @@ class DenseKernel(Kernel):
         """For each offset, a bound on |amplitude| at every fraction."""
         centres = (np.arange(_ENVELOPE_CELLS) + 0.5) / _ENVELOPE_CELLS - 0.5
         orders = np.arange(_TAYLOR_TERMS)
-        peaks = abs(_taylor_series(self) @ centres ** orders[:, None]).max(axis=1)
-        slopes = abs(_taylor_series(self)) @ (orders * 0.5 ** (orders - 1.0))
+        peaks = abs(centres[:, None] ** orders @ _taylor_series(self)).max(axis=0)
+        slopes = orders * 0.5 ** (orders - 1.0) @ abs(_taylor_series(self))
         return peaks + slopes / (2 * _ENVELOPE_CELLS)
 
     def _centred_amplitudes(self, offsets: Integers, fractions: Floats) -> Complexes:
-        values = np.empty(len(offsets), dtype=complex)
-        for part in chunks(len(offsets), _TAYLOR_TERMS):
-            series = _taylor_series(self)[offsets[part]].view(float).reshape(-1, _TAYLOR_TERMS, 2)
-            powers = np.vander(fractions[part], _TAYLOR_TERMS, increasing=True)
-            values[part] = (powers[:, None] @ series).view(complex).ravel()
+        values = np.zeros(len(offsets), dtype=complex)
+        for part in chunks(len(offsets), 8):
+            sums, places, beside = values[part], offsets[part], fractions[part].astype(complex)
+            for terms in _taylor_series(self)[::-1]:
+                sums *= beside
+                sums += terms.take(places)
         return values
 
     def draw(self, fractions: Floats, rng: np.random.Generator) -> Integers:
@@ -176,11 +177,11 @@ class SteppedKernel(Kernel):
 
 @lru_cache(maxsize=2)
 def _taylor_series(kernel: DenseKernel) -> Complexes:
-    """By offset and order. Kernels do not hold it, since each coordinate may have its own."""
+    """By order and offset. Kernels do not hold it, since each coordinate may have its own."""
     places = 2j * np.pi * (np.arange(kernel.size) / kernel.size - 0.5)
-    terms = places[:, None] / np.arange(_TAYLOR_TERMS).clip(1)
-    terms[:, 0] = kernel.roots
-    return fft.fft(terms.cumprod(axis=1, out=terms), axis=0, norm="ortho", overwrite_x=True)
+    terms = places / np.arange(_TAYLOR_TERMS).clip(1)[:, None]
+    terms[0] = kernel.roots
+    return fft.fft(terms.cumprod(axis=0, out=terms), norm="ortho", overwrite_x=True)
 
 
 def autocorrelation(values: Floats) -> Floats:
