@@ -94,7 +94,8 @@ class ExampleState(ABC):
 
     def _with_inputs(self, plane_wave: int) -> int:
         """The bond of one plane wave, with that between the coordinates themselves."""
-        return plane_wave * self.distribution.bond_dimension
+        # Both have Schmidt weights that fall geometrically, so half of their products vanish.
+        return plane_wave * (self.distribution.bond_dimension + 1) // 2
 
     def reordered(self, order: Sequence[int]) -> Self | None:
         """The same state with coordinate `order[k]` as coordinate k, if it can be had."""

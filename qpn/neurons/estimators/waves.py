@@ -162,8 +162,8 @@ class WaveFit:
         """For each neuron, the sum over its waves of the order times the complex wave."""
         count = len(self.orders)
         rates = self.orders * (self.terms[:count] - 1j * self.terms[count:-1])
-        waves: Complexes = (self._basis[:, :count] + 1j * self._basis[:, count:-1]) * rates
-        return waves @ np.eye(len(self.weights))[self.owners]
+        waves = np.add(self._basis[:, :count], 1j * self._basis[:, count:-1], dtype=complex)
+        return waves * rates @ np.eye(len(self.weights))[self.owners]
 
     @cached_property
     def _is_dense(self) -> bool:
