@@ -18,7 +18,7 @@ from qpn.model.arrays import Booleans, Integers
 
 # Equations past the unknowns. A wrong solution meets them all once in 2 to this power.
 _SPARE = 24
-# The word operations of all eliminations together, which then take a few seconds.
+# The word operations of all eliminations together, for each unit of effort. They take a second.
 _MOST_WORK = 2**30
 # Under noise, so many subsets are tried that about this number are clean.
 _CLEAN_SUBSETS = 8
@@ -58,10 +58,10 @@ class ParityHypothesis:
         return {name: list(numbers) for name, numbers in vars(self).items()}
 
 
-def fit_parity(examples: Examples, columns: Integers) -> ParityHypothesis | None:
+def fit_parity(examples: Examples, columns: Integers, effort: int = 1) -> ParityHypothesis | None:
     """A parity of `columns`, or one for each value of a condition, if the examples show that."""
     equations = len(columns) + 1 + _SPARE
-    most = _MOST_WORK // (equations * (len(columns) + 1) * (len(columns) // 64 + 1))
+    most = effort * _MOST_WORK // (equations * (len(columns) + 1) * (len(columns) // 64 + 1))
     if not len(columns) or len(examples) < equations or not most:
         return None
     examples, rng = examples[: _JUDGES * equations], np.random.default_rng(0)

@@ -1,6 +1,7 @@
 """The rivals that spend the whole budget on random examples."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from qpn.dnf.learners.access import DnfAccess, usable
 from qpn.model.arrays import Integers
 
 USUAL_BUDGET = 4000
+# Enough for a parity among 100 variables at a noise of 0.1, of which one unit finds a third.
+_PARITY_EFFORT = 8
 
 
 def classical(oracle: DnfAccess, epsilon: float, rng: np.random.Generator) -> LearnedDnf:
@@ -32,7 +35,7 @@ def junta(oracle: DnfAccess, epsilon: float, rng: np.random.Generator) -> Learne
 
 def elimination(oracle: DnfAccess, epsilon: float, rng: np.random.Generator) -> LearnedDnf:
     """Gaussian elimination over GF(2)."""
-    return _learned(oracle, fit_parity)
+    return _learned(oracle, partial(fit_parity, effort=_PARITY_EFFORT))
 
 
 def _evidence(oracle: DnfAccess) -> Evidence:
