@@ -11,7 +11,7 @@ from typing import Any
 
 import qpn
 
-FIRST_SEED = 100
+FIRST_SEED = 3000
 INPUTS = {"distribution": "gaussian", "scale": 8.0, "bits": 9, "step": 0.125}
 THREE = (0.5, 0.3, 0.2)
 

@@ -1,6 +1,6 @@
 """Test error of the DNF learners beside classical ones at the same budget, and sampling speed.
 
-python benchmarks/dnf.py [--pla FOLDER] [--seeds 6] [--only TEXT ...]
+python benchmarks/dnf.py [--pla FOLDER] [--seeds 10] [--only TEXT ...]
 
 A folder with Espresso's t481.pla adds a row.
 """
@@ -23,7 +23,7 @@ from qpn.dnf.oracle import DnfOracle
 from qpn.model import formula_families as families
 from qpn.model.product import draw_inputs
 
-FIRST_SEED, BUDGET, BIAS, TEST_POINTS = 1000, 1000, 0.3, 10_000
+FIRST_SEED, BUDGET, BIAS, TEST_POINTS = 3000, 1000, 0.3, 10_000
 MODELS = (
     partial(DecisionTreeClassifier, random_state=0),
     partial(HistGradientBoostingClassifier, random_state=0),
@@ -80,7 +80,7 @@ def print_row(*cells: object) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pla", type=Path, help="a folder that holds t481.pla")
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--only", nargs="+", help="run only the families with these in their names")
     options = parser.parse_args()
     rows = dict(formulas.TUNED)

@@ -12,7 +12,7 @@ import qpn
 from qpn.model.arrays import Floats
 from qpn.model.formula import Formula, all_assignments
 
-FIRST_SEED = 1000
+FIRST_SEED = 3000
 VARIABLES = 16
 ROWS = all_assignments(VARIABLES)
 
