@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, cast
 
 from matplotlib.axes import Axes
-from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 
@@ -20,8 +19,9 @@ GREY = "#777777"
 _PLACES = ("below", "right", "none", *map(plain_name, Legend.codes))
 # In inches.
 _WIDTH, _HEIGHT, _SMALLEST, _LARGEST = 6.4, 4.0, 1, 50
-# In units of the font's size: a usual character, and what else an entry of a legend takes.
-_CHARACTER, _HANDLE = 0.55, 3.5
+_NARROW, _NARROW_POINTS = 4, 8
+# In units of the font's size: a usual character, the rest of a legend's entry, and its font.
+_CHARACTER, _HANDLE, _SMALL = 0.55, 3.5, 0.85
 
 Draw = Callable[[Axes], object]
 Size = Sequence[float] | None
@@ -47,6 +47,10 @@ def panels(count: int, size: Size = None, make: Callable[..., Any] = PaperFigure
     for ax in figure.subplots(1, count, squeeze=False)[0]:
         ax.set_prop_cycle(color=COLOURS)
         ax.spines[["top", "right"]].set_visible(False)
+        if inches[0] / count < _NARROW:
+            ax.tick_params(labelsize=_NARROW_POINTS)
+            ax.xaxis.label.set_fontsize(_NARROW_POINTS)
+            ax.yaxis.label.set_fontsize(_NARROW_POINTS)
     return figure.axes
 
 
@@ -64,14 +68,14 @@ def add_legend(ax: Axes, *entries: Sequence[Any], place: str = "below") -> Legen
     handles, labels = entries or ax.get_legend_handles_labels()
     if place == "none" or not any(labels):
         return None
-    font, figure = FontProperties(size="small"), cast(PaperFigure, ax.get_figure(root=True))
-    points, columns = font.get_size_in_points(), 1
+    figure, label = cast(PaperFigure, ax.get_figure(root=True)), ax.xaxis.label
+    points, columns = _SMALL * float(label.get_fontsize()), 1
     where: dict[str, Any] = {"loc": place.replace("-", " ")}
     if place == "below":
         entry = max(map(len, labels)) + _HANDLE / _CHARACTER
         fitting = max(1, int(characters_across(ax, points) / entry))
         columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
-        label, tick = ax.xaxis.label, ax.xaxis.get_major_ticks(1)[0].label1
+        tick = ax.xaxis.get_major_ticks(1)[0].label1
         lines = float(label.get_fontsize()) * len(label.get_text().split("\n"))
         lines += float(tick.get_fontsize())
         under = offset_copy(ax.transAxes, figure, y=-8 - 1.2 * lines, units="points")
@@ -82,7 +86,7 @@ def add_legend(ax: Axes, *entries: Sequence[Any], place: str = "below") -> Legen
         tall = 1.5 * points * math.ceil(len(labels) / columns) / 72
         figure.set_figheight(max(_HEIGHT, tall + (_HEIGHT if place == "below" else 1)))
     return ax.legend(
-        handles, labels, ncols=columns, prop=font, frameon=False, columnspacing=1, **where
+        handles, labels, ncols=columns, fontsize=points, frameon=False, columnspacing=1, **where
     )
 
 

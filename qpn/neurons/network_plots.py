@@ -66,9 +66,10 @@ def _draw_clusters(
     nearest = np.where(scores.max(axis=1) > 0, owners[scores.argmax(axis=1)], -1)
     x, y = shots[:, list(coordinates)].T * setting.bin
     colours = [GREY if k < 0 else COLOURS[k % len(COLOURS)] for k in nearest]
-    ax.scatter(x, y, s=9, c=colours, alpha=0.6, linewidths=0, label="kept shots, by neuron")
+    area = np.clip(1500 / len(shots), 9, 25)
+    ax.scatter(x, y, s=area, c=colours, alpha=0.6, linewidths=0, label="kept shots, by neuron")
     rings = centres[:, list(coordinates)].T
-    ax.plot(rings[0], rings[1], "ko", ms=8, mfc="none", mew=0.6, label="learned harmonics")
+    ax.plot(rings[0], rings[1], "ko", ms=10, mfc="none", mew=0.6, label="learned harmonics")
     if len(result.neurons) <= len(COLOURS):
         for k in range(len(result.neurons)):
             place = rings[:, np.argmax(owners == k)]
@@ -108,7 +109,7 @@ def plot_shares(result: NeuronResult, ax: Axes | None = None) -> Axes:
     ax.bar(np.arange(1, len(shares) + 1), shares, color=colours, log=is_wide)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if not is_wide:
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set(xlabel="neuron", ylabel="share of the variance", xlim=(0.4, len(shares) + 0.6))
     return set_title(ax, "Neurons by size", emulated=result.emulated)
 

@@ -47,9 +47,8 @@ def _draw_spectrum(result: PeriodResult, length: int, ax: Axes) -> None:
 
 
 def _draw_fold(result: PeriodResult, series: TimeSeries, ax: Axes) -> None:
-    points = np.flatnonzero(series.known)
-    if len(points) > _MOST_POINTS:
-        points = np.random.default_rng(0).choice(points, _MOST_POINTS, replace=False)
+    # In a random order, so that late points do not hide the early ones.
+    points = np.random.default_rng(0).permutation(np.flatnonzero(series.known))[:_MOST_POINTS]
     if result.levelled is not None:
         heights, name = result.levelled[points] * series.range, "f(x), less its trend"
     elif series.is_text:

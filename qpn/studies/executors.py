@@ -1,5 +1,7 @@
 """Running tasks in local processes or on a Dask cluster, so that a crash costs one task at most."""
 
+import gc
+import importlib
 import itertools
 import os
 import threading
@@ -107,8 +109,17 @@ def run_on_cluster(
 def _new_process() -> loky.ProcessPoolExecutor:
     # Unlike the standard library's, this pool does not run the caller's script again.
     return loky.ProcessPoolExecutor(
-        1, env=_ONE_THREAD, initializer=_end_with_parent, initargs=(os.getpid(),)
+        1, env=_ONE_THREAD, initializer=_start_worker, initargs=(os.getpid(),)
     )
+
+
+def _start_worker(parent: int) -> None:
+    _end_with_parent(parent)
+    # Searching the libraries for garbage, as they load and at exit, takes a fifth of a short sweep.
+    gc.disable()
+    importlib.import_module("qpn.studies.sweeping")
+    gc.freeze()
+    gc.enable()
 
 
 def _end_with_parent(parent: int) -> None:

@@ -168,11 +168,11 @@ def plot_sweep(
     elif _is_wide([p.value for curve in itertools.chain(first, *references) for p in curve.points]):
         ax.set_yscale("log")
     ax.set_xlabel(_axis_name(x) if xlabel is None else literal(xlabel))
-    ax.set_ylabel(name if ylabel is None else literal(ylabel))
+    ax.set_ylabel(name if ylabel is None else literal(ylabel), wrap=True)
     if title:
-        ax.set_title(literal(title))
+        ax.set_title(literal(title), fontsize=1.2 * float(ax.xaxis.label.get_fontsize()), wrap=True)
     box = add_legend(ax, lines, labels, place=legend)
-    text = _caption(first, rows, None if is_share else statistic)
+    text = _caption(first, rows, None if is_share else statistic, has_legend=bool(box))
     if caption:
         _write_under(ax, box if box and legend == "below" else ax.xaxis.label, text)
     return ax
@@ -218,11 +218,13 @@ def _lay_out_x(ax: Axes, cells: Sequence[Any]) -> dict[Cell, float]:
             ax.set_xticks(values, [f"{value:,g}" for value in values])
             ax.xaxis.set_minor_locator(ticker.NullLocator())
     elif all(isinstance(value, int) for value in values):
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     return {value: value for value in values}
 
 
-def _caption(drawn: Sequence[Curve], rows: Sequence[Row], statistic: str | None) -> str:
+def _caption(
+    drawn: Sequence[Curve], rows: Sequence[Row], statistic: str | None, *, has_legend: bool
+) -> str:
     points = [point for curve in drawn for point in curve.points]
     runs = sorted({min(p.runs for p in points), max(p.runs for p in points)})
     parts = [f"{' to '.join(map(str, runs))} seed{'s' * (runs[-1] > 1)} a point"]
@@ -232,6 +234,8 @@ def _caption(drawn: Sequence[Curve], rows: Sequence[Row], statistic: str | None)
     parts.append(f"{LEVEL:.0%} intervals" if has_interval else "too few for 95% intervals")
     if statistic and any(point.is_doubtful for point in points):
         parts.append("hollow: most not verified")
+    if any(curve.emulated for curve in drawn) and not has_legend:
+        parts.append("emulated")
     if failed := sum(bool(row["error"]) for row in rows):
         parts.append(f"{failed:,} failed tasks left out")
     text = "; ".join(parts)

@@ -49,6 +49,17 @@ def test_emulation_and_failures_are_labelled():
     ax = draw(rows, "dimension")
     assert legend(ax) == ["joint (emulated)", "lattice"]
     assert "1 failed" in ax.texts[0].get_text()
+    assert "emulated" in draw(rows, "dimension", legend="none").texts[0].get_text()
+
+
+def test_a_long_label_fits_a_figure_for_one_column():
+    rows = [
+        row(dimension=d, copies=n, quantum_weight_error=1 / n) for d in (1, 2, 3) for n in (1, 9)
+    ]
+    ax = qpn.plot_sweep(rows, "copies", "quantum_weight_error", size=(3.4, 2.2))
+    ax.figure.draw_without_rendering()
+    pyplot.close(ax.figure)
+    assert all(ax.figure.bbox.contains(*at) for at in ax.yaxis.label.get_window_extent().corners())
 
 
 def test_a_threshold_turns_a_number_into_a_share():
