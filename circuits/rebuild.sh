@@ -22,5 +22,7 @@ write table.toml shift-test png --shift 11
 write amplitude.toml state png --decompose 1
 write wide.toml inputs qasm
 write wide.toml fourier png
+write many-weights.toml fourier png
+write table.toml shift-test tex --shift 11
 write three-terms.dnf fourier qasm
 write three-terms.dnf fourier png
