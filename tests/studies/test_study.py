@@ -22,7 +22,8 @@ def names(folder=Path(), **study):
 def test_ready_studies_are_valid_and_free(path):
     found = expand(read_toml(path), path.parent)
     seeds = read_toml(path)["seeds"]
-    assert {task.seed for task in found} == {*range(seeds)} and len(found) >= 2 * seeds
+    seeds = range(seeds) if isinstance(seeds, int) else seeds
+    assert {task.seed for task in found} == {*seeds} and len(found) >= 2 * len(seeds)
     assert not any(task.trial.spends_device_time for task in found)
 
 
