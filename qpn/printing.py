@@ -98,8 +98,8 @@ class Report:
         parts = "".join(part.html() for part in self._parts())
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(self.summary())
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": self.summary(), "text/html": self._repr_html_()}
 
 
 def heading(text: str) -> Notes:

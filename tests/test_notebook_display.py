@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from matplotlib.figure import Figure
 
 import qpn
@@ -27,13 +28,14 @@ KINDS = {
 
 def words(shown):
     """Those of the HTML, which must be well formed and hold a table."""
-    tree = ElementTree.fromstring(shown._repr_html_())
+    tree = ElementTree.fromstring(DisplayFormatter().format(shown)[0]["text/html"])
     assert tree.find("table") is not None
     assert tree.find(".//b") is None
     return " ".join(tree.itertext()).split()
 
 
 def assert_says_the_same(shown):
+    assert DisplayFormatter().format(shown)[0]["text/plain"] == shown.summary()
     assert [word for word in words(shown) if word != "-"] == [
         word for word in shown.summary().split() if word != "-"
     ]

@@ -6,7 +6,7 @@ A circuit's metadata may hold a `title`, and under `qubit_names` those of each r
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any, Literal
 
 from qiskit.circuit import (
@@ -34,7 +34,7 @@ _TITLES = {name: name.upper() for name in get_standard_gate_name_mapping() if le
 _TITLES |= {"sdg": "S†", "tdg": "T†", "rx": "Rx", "ry": "Ry", "rz": "Rz"}
 _TITLES |= {"fourier": "Fourier", "h_mu": "H\N{GREEK SMALL LETTER MU}"}
 # In units of the space between two wires.
-CHARACTER, _PADDING, GAP, _ROW_WIDTH = 0.225, 0.5, 0.3, 26
+CHARACTER, _PADDING, GAP, _ROW_WIDTH = 0.225, 0.5, 0.3, 30
 
 Shape = Literal["box", "meter", "not", "swap"]
 
@@ -280,10 +280,10 @@ def _columns(marks: Iterable[Mark]) -> list[Column]:
     return columns
 
 
-def _folded(columns: Iterable[Column]) -> list[list[Column]]:
-    rows: list[list[Column]] = [[]]
-    for column in columns:
-        if rows[-1] and sum(map(column_width, [*rows[-1], column])) > _ROW_WIDTH:
-            rows.append([])
-        rows[-1].append(column)
+def _folded(columns: list[Column]) -> list[list[Column]]:
+    """Into rows of about equal length."""
+    *starts, total = accumulate(map(column_width, columns), initial=0.0)
+    rows: list[list[Column]] = [[] for _ in range(1 + int(total / _ROW_WIDTH))]
+    for start, column in zip(starts, columns, strict=True):
+        rows[int(start / total * len(rows))].append(column)
     return rows
