@@ -82,8 +82,10 @@ def _ideal_seconds(request: Request) -> dict[str, float]:
     if _vector_fits(qubits):
         seconds[VECTOR] = 1.2e-8 * qubits * 2**qubits + 1e-6 * request.shots
     if bond := _bond_dimension(request, qubits):
-        sampling = request.shots * (5e-8 + 1e-10 * bond**2)
-        seconds[MPS] = qubits * (2e-4 + 3e-7 * bond**2 + 1e-9 * bond**3 + sampling)
+        # Near either end of the line, bonds cannot be so large.
+        wide = max(2, qubits - 2 * bond.bit_length() + 4)
+        each = (3e-7 + 1e-10 * request.shots) * bond**2 + 1e-9 * bond**3
+        seconds[MPS] = qubits * (2e-4 + 5e-8 * request.shots) + wide * each
     return seconds
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -57,10 +57,6 @@ class ShiftTest(NamedTuple):
     verdict: Verdict
     chosen: bool
 
-    @property
-    def can_decide(self) -> bool:
-        return self.prediction.threshold >= WEAKEST_THRESHOLD
-
 
 @dataclass(frozen=True, eq=False)
 class Findings:
@@ -93,7 +89,7 @@ class Findings:
             test
             for test in self.tests
             if test.verdict in ("untested", "inconclusive")
-            and test.can_decide
+            and test.prediction.can_decide
             and (every or test.chosen or test.readout.coordinate in searched)
         ]
 
@@ -146,8 +142,8 @@ class _Candidate:
     @property
     def rank(self) -> tuple[bool, bool, float, float]:
         """Step 5: the least period that passes. If none does, the one that comes nearest."""
-        verdict, threshold = self.verdict, self.prediction.threshold
-        if threshold < WEAKEST_THRESHOLD:
+        verdict = self.verdict
+        if not self.prediction.can_decide:
             nearness = PASS_MARK / 2
         elif verdict == "confirmed" or self.ratio == Ratio():
             nearness = PASS_MARK
@@ -325,18 +321,21 @@ class _Search:
     def _verified(self, candidate: _Candidate) -> _Candidate:
         """Algorithms 2 and 4, on the best shift that has been measured."""
         spectrum, k = self._spectrum, self._spectrum.coordinate
-        tests = [
-            ShiftReadout(k, *each) for each in useful_shifts(spectrum.marginal, candidate.comb)
-        ]
+        shifts = useful_shifts(spectrum.marginal, candidate.comb, self._visibility)
+        tests = [ShiftReadout(k, shift, wrap) for shift, wrap in shifts]
         if not tests:
             return candidate
-        test = next((each for each in tests if each in self._ratios), tests[0])
-        is_tested = test in self._ratios
-        ratio = self._ratios[test] if is_tested else spectrum.ratio(test.shift)
         comb = replace(candidate.comb, error=math.hypot(candidate.comb.error, self._bias))
-        at = partial(predict, spectrum.marginal, comb, test.shift, self._visibility, spectrum.doubt)
-        planned = at(test.wrap)
-        prediction = planned if ratio.wrap is None else at(ratio.wrap)
+
+        def at(shift: int, wrap: float) -> Prediction:
+            return predict(spectrum.marginal, comb, shift, self._visibility, spectrum.doubt, wrap)
+
+        measured = (each for each in tests if each in self._ratios)
+        strong = (each for each in tests if at(each.shift, each.wrap).can_decide)
+        test = next(chain(measured, strong, tests))
+        is_tested, planned = test in self._ratios, at(test.shift, test.wrap)
+        ratio = self._ratios[test] if is_tested else spectrum.ratio(test.shift)
+        prediction = planned if ratio.wrap is None else at(test.shift, ratio.wrap)
         return replace(
             candidate, prediction=prediction, ratio=ratio, is_tested=is_tested, planned=planned
         )

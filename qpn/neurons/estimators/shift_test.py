@@ -32,7 +32,7 @@ WEAKEST_THRESHOLD = 0.05
 """A device's noise is not flat, and can move the ratio by nearly this much."""
 # The paper's cyclic shift is kept, unless negating the wrapped inputs gains this much contrast.
 _CYCLIC_BONUS = 1.25
-# An even shift leaves the lowest bit alone, which halves the gates of a slice.
+# An even shift leaves the lowest bit alone, which halves the gates of a slice, and so its noise.
 _EVEN_BONUS = 1.15
 # A shift by more of the grid than this is a short shift backwards, which any slow wave passes.
 _LONGEST_PERIOD = 0.75
@@ -86,6 +86,10 @@ class Prediction:
     def contrast(self) -> float:
         return self.expected - self.baseline
 
+    @property
+    def can_decide(self) -> bool:
+        return self.threshold >= WEAKEST_THRESHOLD
+
 
 def line_ratios(marginal: Marginal, frequencies: Floats, shift: int, wrap: float = 1.0) -> Floats:
     """C(shift)/C(0) for a lone wave of each frequency, in bins.
@@ -125,7 +129,7 @@ def predict(
 
 
 @lru_cache(maxsize=4096)
-def useful_shifts(marginal: Marginal, comb: Comb) -> list[tuple[int, int]]:
+def useful_shifts(marginal: Marginal, comb: Comb, visibility: float) -> list[tuple[int, int]]:
     """The shifts that can test a comb, each with its `ShiftReadout.wrap`, the best first.
 
     They are the period's floor and ceiling, as in the paper. If the grid holds a whole number of
@@ -134,8 +138,9 @@ def useful_shifts(marginal: Marginal, comb: Comb) -> list[tuple[int, int]]:
     period = marginal.size / max(comb.centre, 1e-9)
     if not 2 < period <= _LONGEST_PERIOD * marginal.size:
         return []
+    even = _EVEN_BONUS / max(visibility, 0.1) ** 0.3
     merits = {
-        (shift, wrap): contrast * (1 if shift % 2 else _EVEN_BONUS) * _CYCLIC_BONUS ** (wrap > 0)
+        (shift, wrap): contrast * (1 if shift % 2 else even) * _CYCLIC_BONUS ** (wrap > 0)
         for shift, wrap in product((math.floor(period), math.ceil(period)), (1, -1))
         if (contrast := predict(marginal, comb, shift, 1, 0, wrap).contrast) > WEAKEST_THRESHOLD
     }
@@ -151,7 +156,7 @@ def judge(prediction: Prediction, ratio: Ratio) -> Verdict:
     low, high = ratio.low - prediction.baseline, ratio.high - prediction.baseline
     if high < prediction.threshold:
         return "rejected"
-    if prediction.threshold >= WEAKEST_THRESHOLD and low > PASS_MARK * prediction.contrast:
+    if prediction.can_decide and low > PASS_MARK * prediction.contrast:
         return "confirmed"
     return "inconclusive"
 

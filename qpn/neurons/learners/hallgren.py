@@ -198,7 +198,7 @@ class _PeriodFinder:
         for trip in range(_TRIPS):
             signs = self._sign_requests(found, max(1, usual.sign), spent)
             if again and not trip:
-                chosen = [test for test in found.tests if test.chosen and test.can_decide]
+                chosen = [t for t in found.tests if t.chosen and t.prediction.can_decide]
                 shifts = _shift_requests(chosen, _GROWTH * usual.shift, kept, spent)
             else:
                 shifts = _shift_requests(found.open_tests(), usual.shift, kept, spent)
