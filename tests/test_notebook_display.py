@@ -1,5 +1,6 @@
 """What a notebook shows: tables for problems, results and resources, and each result's figures."""
 
+import dataclasses
 import pickle
 from xml.etree import ElementTree
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from IPython.core.formatters import DisplayFormatter
 from matplotlib.figure import Figure
+from scipy import stats
 
 import qpn
 
@@ -63,6 +65,8 @@ def test_a_result_of_a_python_function_can_be_pickled_and_still_drawn():
     result = qpn.learn(qpn.Problem(target=target), backend="emulator", seed=1)
     copy = pickle.loads(pickle.dumps(result))
     assert copy == result
+    doubtful = dataclasses.replace(result, verified=False)
+    assert doubtful.plot(ax=Figure().subplots()).get_title() == "Fit (emulated, not verified)"
     assert copy.plot(ax=Figure().subplots()).get_ylabel() == "weight"
 
 
@@ -81,6 +85,10 @@ def test_a_problem_shows_its_keys_and_derived_sizes_in_a_few_lines():
     assert len(problem.summary()) < 3000
     table = qpn.Problem(target={"function": np.eye(4), "dimension": 2}, inputs={"bits": 2})
     assert "function 4 by 4 values dimension 2" in " ".join(words(table))
+    target = {"weights": [0.3, 0.2], "beta": [1]}
+    assert "uniform" not in words(qpn.Problem(target=target, inputs={"covariance": np.eye(2)}))
+    frozen = qpn.Problem(target=target, inputs={"distribution": stats.t(5, scale=2)})
+    assert "t(5, scale=2)" in frozen.summary()
     assert "step 0.0625 label encoding amplitude" in " ".join(words(table))
 
 

@@ -10,6 +10,7 @@ from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 
 from qpn.canvas import PaperFigure, save_figure
+from qpn.core.result import Result
 from qpn.errors import KeyFault
 from qpn.model.schema import choose, plain_name
 
@@ -95,8 +96,10 @@ def characters_across(ax: Axes, points: float) -> int:
     return int(72 * ax.bbox.width / ax.figure.dpi / (_CHARACTER * points))
 
 
-def set_title(ax: Axes, title: str, *, emulated: bool) -> Axes:
-    ax.set_title(f"{title} (emulated)" if emulated else title)
+def set_title(ax: Axes, title: str, result: Result) -> Axes:
+    """A figure may be passed on without its result, so it carries the caveats itself."""
+    caveats = ", ".join(["emulated"] * result.emulated + ["not verified"] * (not result.verified))
+    ax.set_title(literal(f"{title} ({caveats})" if caveats else title))
     return ax
 
 

@@ -282,7 +282,8 @@ class Problem(Section, Report):
         own: Any = target.given() if isinstance(target, Section) else {"class": type(target)}
         neurons = own.pop("neurons", ())
         own |= {f"neurons[{k}]": neuron for k, neuron in enumerate(neurons[:SHOWN])}
-        inputs = {"distribution": self.inputs.distribution} | self.inputs.given()
+        inputs = {"distribution": "uniform" if self.inputs.is_uniform else None}
+        inputs |= self.inputs.given()
         label = {"encoding": setting.encoding, "bits": setting.label_bits}
         tables = {
             "target": own | {"neurons": len(neurons) or None, "dimension": setting.dimension},
@@ -313,6 +314,9 @@ def _text(value: Any) -> str:
         return f"{value:.6g}" if isinstance(value, float) else str(value)
     if (shape := getattr(value, "shape", None)) and isinstance(shape, tuple):
         return f"{' by '.join(map(str, shape))} values"
+    if name := getattr(getattr(value, "dist", None), "name", None):  # Frozen, from scipy.stats.
+        keywords = (f"{key}={each}" for key, each in value.kwds.items())
+        return f"{name}({', '.join([*map(str, value.args), *keywords])})"
     return getattr(value, "__name__", f"a {type(value).__name__}")
 
 

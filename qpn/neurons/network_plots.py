@@ -78,7 +78,7 @@ def _draw_clusters(
     across, up = 1.15 * np.abs(rings).max(axis=1) + 4 * setting.bin
     ax.set(xlabel=first, ylabel=second, xlim=(-across, across), ylim=(-up, up))
     add_legend(ax)
-    return set_title(ax, "Clusters of Fourier shots", emulated=result.emulated)
+    return set_title(ax, "Clusters of Fourier shots", result)
 
 
 @checked
@@ -111,7 +111,7 @@ def plot_shares(result: NeuronResult, ax: Axes | None = None) -> Axes:
     if not is_wide:
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set(xlabel="neuron", ylabel="share of the variance", xlim=(0.4, len(shares) + 0.6))
-    return set_title(ax, "Neurons by size", emulated=result.emulated)
+    return set_title(ax, "Neurons by size", result)
 
 
 def plots_of(result: NeuronResult, setting: Setting | None) -> Plots:

@@ -235,4 +235,4 @@ def _spectrum(result: NeuronResult, coordinate: int) -> OutcomeHistogram:
 
 def _label(ax: Axes, title: str, result: NeuronResult) -> Axes:
     add_legend(ax)
-    return set_title(ax, title, emulated=result.emulated)
+    return set_title(ax, title, result)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from qpn.core.figures import COLOURS, GREY, add_legend, literal, save_plots
+from qpn.core.figures import COLOURS, GREY, add_legend, save_plots, set_title
 from qpn.core.result import Plots
 from qpn.periods.candidates import shot_spectrum
 from qpn.periods.result import PeriodResult
@@ -58,4 +58,4 @@ def _draw_fold(result: PeriodResult, series: TimeSeries, ax: Axes) -> None:
     dots = ax.scatter(points % (result.period or 1), heights, c=points, s=9, linewidths=0)
     ax.figure.colorbar(dots, ax=ax, label="x (steps)").outline.set_edgecolor(GREY)
     ax.set(xlabel="x modulo the period (steps)", ylabel=name)
-    ax.set_title(literal(f"Folded at {result.period_text()}"))
+    set_title(ax, f"Folded at {result.period_text()}", result)
