@@ -10,7 +10,7 @@ from scipy import fft, ndimage, special
 from qpn.core.bounds import hoeffding_error
 from qpn.model.arrays import Floats, Integers
 from qpn.model.readouts import FourierReadout, Shots
-from qpn.neurons.estimators.fractions import convergents, integer_period_candidates
+from qpn.neurons.estimators.fractions import integer_period_candidates
 
 Measured = Sequence[tuple[FourierReadout, Shots]]
 """Filtered readouts had the amplitude label, and the others the register label."""
@@ -26,8 +26,6 @@ _BACKGROUND_CELLS = 41
 _NEAR_HIGHEST = 0.8
 # Lags a step, so that the narrowest pulse still shows near its full height.
 _LAGS_PER_STEP = 4
-# Past this harmonic, any two lines would pass for harmonics of something.
-_MOST_PAIRED_HARMONIC = 12
 # A little under two cycles, since a line is known only to half a bin.
 _FEWEST_CYCLES = 1.7
 
@@ -88,8 +86,7 @@ def real_periods(measured: Measured, size: int, length: int) -> list[Proposal]:
     for weights, order in ((counts, heights), (counts / background, prominence)):
         best = peaks[np.argsort(-order[peaks], kind="stable")][:_LINES]
         if lines := (moments[best] / heights[best]).tolist():
-            harmonics = (_harmonic_by_lag(weights, lines[0], length), _by_pair(lines, length))
-            proposals += [Proposal(lines[0], harmonic) for harmonic in harmonics]
+            proposals.append(Proposal(lines[0], _harmonic_by_lag(weights, lines[0], length)))
             proposals += [Proposal(line, 1) for line in lines]
     return [each for each in dict.fromkeys(proposals) if each.period * _FEWEST_CYCLES < length]
 
@@ -116,13 +113,3 @@ def _harmonic_by_lag(spectrum: Floats, line: float, length: int) -> int:
     correlation /= 1 - lags / length
     first = np.argmax(correlation >= _NEAR_HIGHEST * correlation.max())
     return max(1, round(float(lags[first]) * line))
-
-
-def _by_pair(lines: list[float], length: int) -> int:
-    """Steps 3 and 4 of Algorithm 1: the harmonics of two lines are a convergent of their ratio."""
-    for ratio in convergents(*(lines[-1] / lines[0]).as_integer_ratio()):
-        if ratio.denominator > _MOST_PAIRED_HARMONIC:
-            break
-        if abs(ratio * lines[0] - lines[-1]) * length < (1 + ratio) / 4:
-            return ratio.denominator
-    return 1

@@ -74,7 +74,11 @@ def refine(series: TimeSeries, proposals: Sequence[Proposal]) -> Refined | None:
     for other, _ in fits:
         if other.cost < found.wave.cost + _TOO_CLOSE and not _related(other, found.wave):
             found.rival = other.period
-    found.wave = _without_misleading_lines(found.wave)
+    whole, found.wave = found.wave, _without_misleading_lines(found.wave)
+    if found.wave.powers.sum() < whole.powers.max():
+        # The faster cycle is the main one, and the slow one may be its fundamental or not.
+        found.rival = found.wave.period
+        found.wave = whole.fitter.fit(whole.lines[whole.powers.argmax()])
     periods = [found.wave.period]
     for period in found.tried:
         if all(abs(1 / period - 1 / other) * len(series) > 0.25 for other in periods):
@@ -128,8 +132,8 @@ def _without_misleading_lines(wave: Wave) -> Wave:
     fast = 1 + int(np.argmax(pulls))
     if fast > max(wave.cycles, _FEWEST_FAST) and pulls[fast - 1 :: fast].sum() > pulls.sum() / 2:
         slow = wave.fitter.refit(wave, fast // 2)
-        doubt = abs(slow.period - wave.period) + 3 * slow.period_error
-        if doubt > wave.period / fast / 2 and check.shows(slow):
+        miss, bar = abs(slow.period - wave.period), 3 * slow.period_error
+        if (miss > bar or miss + bar > wave.period / fast / 2) and check.shows(slow):
             return _without_misleading_lines(slow)
     return wave
 

@@ -178,6 +178,16 @@ def test_the_day_does_not_fix_the_year():
     assert result.period == pytest.approx(501.7, abs=3 * result.period_error)
 
 
+def test_a_faint_year_does_not_hide_the_day():
+    result = emulate(0.2 * wave(130, 735) + wave(5.16, 735) + 0.05 * noise(735), epsilon=0.5)
+    assert result.period == pytest.approx(5.16, rel=0.001) and not result.verified
+
+
+def test_a_long_pattern_with_no_strong_line_is_found_by_all_shots_together():
+    result = emulate(np.resize(noise(130), 700) + 0.2 * noise(700, 9), epsilon=0.5)
+    assert (result.period, result.quantum_period) == pytest.approx((130, 130), rel=0.005)
+
+
 def test_slow_noise_is_not_taken_for_harmonics():
     kernel, misses = 0.15 * 0.8 ** np.arange(60), []
     for seed in range(20):
