@@ -84,7 +84,7 @@ def estimate_period(series: TimeSeries, marginal: Marginal, measured: Measured) 
         quantum_period=found.proposal.period,
         loss=check.loss(wave),
         stands_out=check.stands_out(wave),
-        rival=found.rival or _doubtful(alias, wave.period),
+        rival=found.rival or _doubtful(alias, wave.period, wave.pattern.repeat),
         alias=alias,
         trend_degree=wave.degree,
         levelled=np.asarray(wave.periodic + wave.residual) if wave.degree else None,
@@ -101,9 +101,9 @@ def _alias(wave: Wave) -> float | None:
     return wave.period * cycles / other if other else None
 
 
-def _doubtful(alias: float | None, period: float) -> float | None:
+def _doubtful(alias: float | None, period: float, repeat: int) -> float | None:
     """The alias, unless it is one that chance gives a short pattern."""
-    return alias if alias and (alias > period or round(period) > _LONGEST_BY_CHANCE) else None
+    return alias if alias and (alias > period or repeat > _LONGEST_BY_CHANCE) else None
 
 
 def _exact(series: TimeSeries, repeat: int, candidate: int | float) -> PeriodEstimate:
@@ -118,7 +118,7 @@ def _exact(series: TimeSeries, repeat: int, candidate: int | float) -> PeriodEst
         candidates=tuple(dict.fromkeys(filter(None, [period, repeat, rival, alias]))),
         loss=0.0,
         stands_out=True,
-        rival=None if cycles.is_modular else rival or _doubtful(alias, period),
+        rival=None if cycles.is_modular else rival or _doubtful(alias, period, repeat),
         alias=alias,
         values_read=cycles.values_read,
     )

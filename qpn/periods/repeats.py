@@ -26,6 +26,8 @@ _SMOOTH_HARMONICS, _SMOOTH_LOSS = 16, 4e-3
 _COARSEST = 0.1
 # A shorter period is a rival if it fails at so few steps, and by so small a share of the variance.
 _FLICKERS, _FLICKER_LOSS = 8, 0.01
+# A rounded saw may follow modular arithmetic at all steps but one, which a gap may hide at first.
+_SPARE_STEPS = 1024
 # The variance of the arithmetic that made the values, over their range squared.
 _ARITHMETIC = 1e-18
 
@@ -120,7 +122,7 @@ def _is_modular(series: TimeSeries, repeat: int) -> bool:
     Each difference is then a times the last, so N divides d[0] d[2] - d[1]^2 for any three in turn.
     """
     modulus = 0
-    for x in range(min(repeat, len(series) - 3)):
+    for x in range(min(repeat + _SPARE_STEPS, len(series) - 3)):
         if series.known[x : x + 4].all():
             d = [int(series.values[x + k + 1]) - int(series.values[x + k]) for k in range(3)]
             modulus = math.gcd(modulus, d[0] * d[2] - d[1] ** 2)

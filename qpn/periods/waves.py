@@ -255,7 +255,9 @@ class Wave:
         """The values less the trend, over the steps that it takes to come back to a phase."""
         repeat = self.fitter.distinct_phases(self.frequency)
         levelled = self.periodic + self.residual
-        return Pattern.of(levelled, self.fitter.series.known, repeat, self.variance)
+        # Red noise sets one cycle apart from the next by more than its variance would.
+        [slow] = self.noise.level(np.array([1 / repeat])).variance
+        return Pattern.of(levelled, self.fitter.series.known, repeat, max(self.variance, slow))
 
     @property
     def _is_hump(self) -> bool:

@@ -126,6 +126,7 @@ def test_neither_a_multiple_a_fraction_nor_an_alias(values, period, epsilon):
         (X % 4.2 + 0.05 * noise(1024), 4.2),
         (np.round(100 * (X[:200] % 7.6)) // 7, 7.6),
         (np.round(X[:200] % 3.3 / 3.3, 6) % 1, 3.3),
+        (np.where(X[:300] == 13, np.nan, np.round(347 * (7 * X[:300] % 27) / 27)), 27 / 7),
         (np.exp(-(X[:300] % 4.5) / 2) + 0.02 * noise(300), 4.5),
     ],
 )
@@ -139,6 +140,7 @@ def test_a_saw_is_not_taken_for_its_repeat(values, period):
     [
         (X[:200] % 2.75 + 0.05 * noise(200), 2.75, False),
         (X[:200] % 2.25, 2.25, False),
+        (np.resize([-1.59, 1.18, -0.81, 0.42, -0.03, -0.34, 0.75, -1.11, 1.53], 200), 2.25, False),
         (X[:200] % 3.5, 3.5, True),
         (5 * X[:200] % 21, 4.2, True),
     ],
@@ -163,6 +165,11 @@ def test_a_week_without_its_weekends_is_no_shorter_wave():
 def test_gaps_may_hide_one_phase_of_a_saw():
     values = np.where(X[:150] % 47 == 5, np.nan, X[:150] % 23.5 + 0.05 * noise(150))
     assert emulate(values).period == pytest.approx(23.5, rel=0.01)
+
+
+def test_red_noise_does_not_double_the_period_of_pulses():
+    red = np.convolve(noise(164, 14), 0.07 * 0.8 ** np.arange(40), "valid")
+    assert emulate((X[:125] % 12.5 < 2) + red, 14).period == pytest.approx(12.5, rel=0.005)
 
 
 def test_noise_that_recurs_once_is_no_period():
