@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-from scipy import linalg, special, stats
+from scipy import special, stats
 
 from qpn import limits
 from qpn.errors import KeyFault, TooLargeError
@@ -44,12 +44,12 @@ class Gaussians(InputDistribution):
 
     def log_shares(self, x: Floats) -> Floats:
         """For each component, the logarithm of its weight times its density."""
-        logs = []
-        for mean, root in zip(self.means, np.linalg.cholesky(self.covariances), strict=True):
-            scores = linalg.solve_triangular(root, (x - mean).T, lower=True)
-            scale = np.log(np.diag(root) * np.sqrt(2 * np.pi)).sum()
-            logs.append(-np.einsum("ij,ij->j", scores, scores) / 2 - scale)
-        return np.log(self.weights)[:, None] + logs
+        roots = map(stats.Covariance.from_cholesky, np.linalg.cholesky(self.covariances))
+        logs = [
+            stats.multivariate_normal(*pair).logpdf(x)
+            for pair in zip(self.means, roots, strict=True)
+        ]
+        return np.log(self.weights)[:, None] + np.reshape(logs, (len(logs), -1))
 
     @cached_property
     def narrowest(self) -> Floats:
@@ -177,7 +177,11 @@ class GaussianDistribution(GridDistribution):
     @cached_property
     def probabilities(self) -> Floats:
         dimension = len(self.mean)
-        _require_table(dimension, self.bits)
+        if dimension * self.bits > (most := limits.TABLE_BITS):
+            raise TooLargeError(
+                "inputs.bits: this needs a table of the distribution, which has at most "
+                f"2^{most} grid points. Use at most {most // dimension} bits."
+            )
         logs = self.log_weights(grid_indices(dimension, self.bits))
         return normalised(logs).reshape((1 << self.bits,) * dimension)
 
@@ -378,11 +382,3 @@ class _Blend(Marginal):
         if not self._apart:
             return super().lines
         return np.sqrt(special.softmax(self._log_shares(self.sketch.indices)))
-
-
-def _require_table(dimension: int, bits: int) -> None:
-    if dimension * bits > limits.TABLE_BITS:
-        raise TooLargeError(
-            f"inputs.bits: this needs a table of the distribution, which has at most "
-            f"2^{limits.TABLE_BITS} grid points. Use at most {limits.TABLE_BITS // dimension} bits."
-        )

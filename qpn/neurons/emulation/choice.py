@@ -11,7 +11,6 @@ from qpn import limits
 from qpn.errors import TooLargeError
 from qpn.model.arrays import Booleans, Floats, Integers
 from qpn.model.readouts import FourierReadout, Readout, ShiftReadout
-from qpn.neurons.emulation.coupled import draw_coupled
 from qpn.neurons.emulation.dense import draw_dense
 from qpn.neurons.emulation.drawing import chunks, draw_indices
 from qpn.neurons.emulation.exact import grid_probabilities
@@ -104,15 +103,12 @@ def _choose_method(windowed: WindowedState, shots: int, settings: int) -> Method
 def _coupled_method(windowed: WindowedState) -> tuple[Method, float]:
     """For coordinates that are not independent, with its error."""
     spectrum, measured = gaussian_spectrum(windowed), int(windowed.bits.sum())
-    if spectrum and spectrum.error <= SAMPLING_ERROR:
-        return spectrum.draw, SAMPLING_ERROR
     # With bits traced out, each shot needs a transform of its own.
-    if measured <= (_MOST_BITS_A_SHOT if windowed.traces_out and spectrum else limits.TABLE_BITS):
-        return partial(draw_coupled, windowed), SAMPLING_ERROR
-    if spectrum and spectrum.error <= WIDE_SAMPLING_ERROR:
-        return spectrum.draw, spectrum.error
-    if spectrum and measured <= limits.TABLE_BITS:
-        return partial(draw_coupled, windowed), SAMPLING_ERROR
+    is_quick = measured <= (_MOST_BITS_A_SHOT if windowed.traces_out else limits.TABLE_BITS)
+    if spectrum and spectrum.error <= (SAMPLING_ERROR if is_quick else WIDE_SAMPLING_ERROR):
+        return spectrum.draw, max(spectrum.error, SAMPLING_ERROR)
+    if measured <= limits.TABLE_BITS:
+        return partial(draw_dense, windowed), SAMPLING_ERROR
     cause = "it needs the amplitude label of a series or a network, and whole registers. Use those"
     if spectrum:
         cause = (
@@ -131,16 +127,11 @@ def _exact_methods(
 ) -> list[tuple[int, Method]]:
     """Those that fit in memory for a looked-up label, each with the entries it would transform."""
     methods: list[tuple[int, Method]] = []
-    measured, is_table = int(windowed.bits.sum()), label.is_whole_table
-    if is_table or measured <= limits.TABLE_BITS:
-        transforms = (
-            shots if windowed.traces_out else min(shots, settings * windowed.label.outcomes)
-        )
+    measured, widest = int(windowed.bits.sum()), max(label.accumulator.bits, windowed.bits.max())
+    if label.is_whole_table or measured <= limits.TABLE_BITS:
+        transforms = shots if windowed.traces_out else min(shots, settings * label.outcomes)
         methods.append((transforms << measured, partial(draw_dense, windowed)))
-    if (
-        not is_table
-        and max(windowed.label.accumulator.bits, windowed.bits.max()) <= limits.TABLE_BITS
-    ):
+    if not label.is_whole_table and widest <= limits.TABLE_BITS:
         methods.append((shots * stepwise_work(windowed), partial(draw_stepwise, windowed)))
     return methods
 

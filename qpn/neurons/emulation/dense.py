@@ -1,12 +1,9 @@
-"""Exact Fourier shots by one FFT over all the windows, for any label."""
-
-from collections.abc import Iterator
+"""Exact Fourier shots by one FFT over all the windows, for any label and any distribution."""
 
 import numpy as np
-from scipy import fft
+from scipy import fft, special
 
-from qpn.model.arrays import Floats, Integers
-from qpn.neurons.emulation.accumulator import Words
+from qpn.model.arrays import Complexes, Floats, Integers
 from qpn.neurons.emulation.drawing import chunks, draw_from_rows, power
 from qpn.neurons.emulation.windows import WindowedState
 from qpn.progress import track
@@ -17,58 +14,51 @@ def draw_dense(
 ) -> tuple[Integers, Integers]:
     """The windows' and the label's outcomes, for one shot at each row of `dithers`.
 
-    The label and the traced-out bits are read first, which commutes with the transform.
+    The label and the traced-out bits are read first, which commutes with the transform. Shots
+    that then leave the windows in the same state share one.
     """
-    accumulator = windowed.label.accumulator
-    registers = windowed.state.distribution.draw(len(dithers), rng)
-    labels = windowed.label.draw(accumulator.totals(registers), rng)
+    label, distribution = windowed.label, windowed.state.distribution
+    registers = distribution.draw(len(dithers), rng)
+    labels = label.draw(label.accumulator.totals(registers), rng)
     rest = windowed.cleared(registers)
-    totals, beside = accumulator.totals(rest), rest[:, windowed.coordinates]
-    places = np.empty(len(labels), dtype=np.int64)
-    for first, shots, rows in alike(windowed, labels, totals, beside, dithers):
-        weights = window_powers(
-            windowed, labels[first], totals[first], beside[first], dithers[first]
-        )
-        places[shots] = draw_from_rows(weights, rng, rows)
-    return np.stack(np.unravel_index(places, tuple(1 << windowed.bits)), axis=1), labels
-
-
-def window_powers(
-    windowed: WindowedState, labels: Integers, totals: Words, beside: Integers, dithers: Floats
-) -> Floats:
-    """For each row, the probability of its label outcome with each (flat) outcome of the windows.
-
-    It is conditional on the traced-out bits, which add `totals` to the accumulator and are
-    `beside` in the windows' own registers.
-    """
-    accumulator, count = windowed.label.accumulator, len(windowed.bits)
-    grid, factors = totals.reshape(-1, *[1] * count), []
-    for window, size in enumerate((1 << windowed.bits).tolist()):
-        shape = [-1] + [size if axis == window else 1 for axis in range(count)]
-        values = np.arange(size)
-        grid = grid + accumulator.times(values, windowed.steps[window : window + 1]).reshape(shape)
-        factor = windowed.roots(window, beside[:, window])
-        if dithers[:, window].any():
-            settings, rows = np.unique(dithers[:, window], return_inverse=True)
-            factor = factor * np.exp(-2j * np.pi / size * np.outer(settings, values))[rows]
-        factors.append(factor.reshape(shape))
-    amplitudes = windowed.label.amplitudes(labels.reshape(-1, *[1] * count), grid)
-    for factor in factors:
-        amplitudes = amplitudes * factor
-    spectrum = fft.fftn(amplitudes, axes=range(1, count + 1), norm="ortho", overwrite_x=True)
-    return power(spectrum).reshape(len(labels), -1)
-
-
-def alike(
-    windowed: WindowedState, labels: Integers, totals: Words, beside: Integers, dithers: Floats
-) -> Iterator[tuple[Integers, Integers, Integers]]:
-    """Pieces of work: one shot of each distinct kind, all shots of those kinds, and their kinds."""
-    if totals.dtype == object:
-        totals = np.unique(totals, return_inverse=True)[1]
-    keys = np.column_stack([labels, totals.astype(np.int64), beside, dithers.view(np.int64)])
+    totals, places = label.accumulator.totals(rest), np.empty(len(labels), dtype=np.int64)
+    if distribution.is_product:
+        rest = np.c_[np.unique(totals, return_inverse=True)[1], rest[:, windowed.coordinates]]
+    keys = np.column_stack([labels, rest, dithers.view(np.int64)])
     order = np.lexsort(keys.T)
     fresh = np.concatenate([[True], np.diff(keys[order], axis=0).any(axis=1), [True]])
     starts, kinds = np.flatnonzero(fresh), fresh[:-1].cumsum() - 1
+    sizes = (1 << windowed.bits).tolist()
+    units = [np.arange(size) << low for size, low in zip(sizes, windowed.lows, strict=True)]
+    moves = list(map(label.accumulator.moves, windowed.coordinates, units))
     for part in track(list(chunks(len(starts) - 1, 1 << int(windowed.bits.sum()))), "transforms"):
-        span = slice(starts[part.start], starts[part.stop])
-        yield order[starts[part]], order[span], kinds[span] - part.start
+        first, span = order[starts[part]], slice(starts[part.start], starts[part.stop])
+        amplitudes = label.on_lattice(labels[first], totals[first], moves)
+        for factor in _factors(windowed, registers[first], dithers[first], units):
+            amplitudes = amplitudes * factor
+        spectra = fft.fftn(amplitudes, axes=range(1, len(sizes) + 1), overwrite_x=True)
+        weights = power(spectra).reshape(len(first), -1)
+        places[order[span]] = draw_from_rows(weights, rng, kinds[span] - part.start)
+    return np.stack(np.unravel_index(places, sizes), axis=1), labels
+
+
+def _factors(
+    windowed: WindowedState, registers: Integers, dithers: Floats, units: list[Integers]
+) -> list[Complexes | Floats]:
+    """Of the windows' amplitudes, given the other bits of each row, with an axis for a window."""
+    distribution, coordinates = windowed.state.distribution, windowed.coordinates.tolist()
+    beside, factors = windowed.cleared(registers)[:, coordinates], []
+    for axis, size in enumerate(map(len, units)):
+        factor = windowed.roots(axis, beside[:, axis]) if distribution.is_product else np.ones(size)
+        if dithers[:, axis].any():
+            settings, rows = np.unique(dithers[:, axis], return_inverse=True)
+            factor = factor * np.exp(-2j * np.pi / size * np.outer(settings, range(size)))[rows]
+        factors.append(factor.reshape(-1, *(size if k == axis else 1 for k in range(len(units)))))
+    if distribution.is_product:
+        return factors
+    if not windowed.traces_out:
+        return [np.sqrt(distribution.probabilities).transpose(coordinates), *factors]
+    cells = np.stack(np.meshgrid(*units, indexing="ij"), axis=-1)
+    values = beside[:, None] + cells.reshape(-1, len(units))
+    logs = distribution.log_ratios(registers, coordinates, values)
+    return [np.sqrt(special.softmax(logs, axis=1)).reshape(-1, *cells.shape[:-1]), *factors]

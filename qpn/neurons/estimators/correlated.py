@@ -11,7 +11,6 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import linalg, optimize, stats
-from scipy.spatial.distance import cdist
 
 from qpn.model.arrays import Floats, Integers
 from qpn.model.distributions import ProductDistribution
@@ -35,9 +34,9 @@ _MOST_STEPS, _SHARE_ROUNDS = 30, 10
 _MOST_SHOTS, _MOST_WORK = 200_000, 2**32
 # The least share of shots that are taken to be random.
 _LEAST_STRAYS = 1e-4
-# Fewer shots than this cannot prove a signal, so the search's word stands.
-_FEW_SHOTS = 8
-# One Gaussian is independent once whitened. So past this overlap the search's word stands too, as
+FEW_SHOTS = 8
+"""Fewer kept shots cannot prove a signal, so they get the benefit of the doubt."""
+# One Gaussian is independent once whitened. So past this overlap the search's word stands, as
 # it alone allows for interference.
 _INTERFERING = 0.005
 
@@ -68,7 +67,7 @@ def estimate_correlated(setting: Setting, seen: FourierSamples, search: Search) 
     fit = _Likelihood(setting, kept, centres, lambda waves: score(waves @ forward))
     for filling in _FILLINGS if noise is None else (0.0, 0.0):
         fit.climb(filling)
-    return _with_fit(rough, fit, setting, len(kept) < _FEW_SHOTS, seen)
+    return _with_fit(rough, fit, setting, len(kept) < FEW_SHOTS, seen)
 
 
 def _white_setting(setting: Setting, reach: float) -> Setting:
@@ -197,11 +196,8 @@ class _Likelihood:
         """How much each neuron's harmonics interfere with each other, or with another neuron."""
         gaps = self.centres[:, None] - np.vstack([self.centres, -self.centres])
         gaps[np.arange(len(gaps)), np.arange(len(gaps))] = self.centres
-        return (
-            self._distribution.overlaps(gaps.reshape(-1, gaps.shape[-1]))
-            .reshape(len(gaps), -1)
-            .max(axis=1)
-        )
+        overlaps = self._distribution.overlaps(gaps.reshape(-1, gaps.shape[-1]))
+        return overlaps.reshape(len(gaps), -1).max(axis=1)
 
 
 def _with_fit(
@@ -221,21 +217,5 @@ def _with_fit(
     # Whitening hides how wide the registers are, and so how likely a random outcome is.
     by_chance = np.log(2 * setting.size / widths).clip(0).sum() + setting.harmonics + 8
     is_signal = is_few or setting.distribution.peak_covariance is None or fit.evidence > by_chance
-    waves = None if rough.waves is None else _sharpened(rough.waves, allowed, setting)
-    return replace(
-        first,
-        trusted=rough.trusted and bool(is_signal or others),
-        others=tuple(others),
-        waves=waves,
-        spectra=seen.spectra(),
-    )
-
-
-def _sharpened(waves: Floats, weights: Floats, setting: Setting) -> Floats:
-    """A cluster that lies on a harmonic of a neuron takes that neuron's precision."""
-    orders = np.arange(-setting.harmonics, setting.harmonics + 1)
-    peaks = np.multiply.outer(orders[orders != 0], weights).reshape(-1, setting.dimension)
-    root = linalg.cholesky(setting.distribution.coherent_covariance + 1e-9 * np.eye(len(peaks.T)))
-    gaps = cdist(waves @ root.T, peaks @ root.T) * 4 * np.pi * setting.step
-    is_on = gaps.min(axis=1) < math.sqrt(setting.dimension)
-    return np.where(is_on[:, None], peaks[gaps.argmin(axis=1)], waves)
+    trusted = rough.trusted and bool(is_signal or others)
+    return replace(first, trusted=trusted, others=tuple(others), spectra=seen.spectra())

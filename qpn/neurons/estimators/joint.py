@@ -9,7 +9,7 @@ from qpn.model.arrays import Floats, Integers
 from qpn.model.readouts import Measurements
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.clusters import FIRST, Clusters, ClusterSearch
-from qpn.neurons.estimators.correlated import estimate_correlated
+from qpn.neurons.estimators.correlated import FEW_SHOTS, estimate_correlated
 from qpn.neurons.estimators.estimate import Estimate
 from qpn.neurons.estimators.frequency import (
     BIAS_PER_OVERLAP,
@@ -29,13 +29,12 @@ from qpn.neurons.estimators.unknown import setting_from_shots
 _MOST_ROUNDING_HARMONICS = 32
 # Bounds the time of that fit, which has a column for each harmonic.
 _MOST_EXTENDED_SHOTS = 100_000
-# Fewer kept shots than this cannot prove a signal, so they get the benefit of the doubt.
-_FEW_SHOTS = 8
 # Bounds the time of clustering: so many kept shots, and so many more for each wave in the prior.
 _CLUSTERED, _CLUSTERED_A_WAVE = 8192, 64
 # A cluster lies on a multiple of another if this share of its coordinates is within so many peak
 # widths over the root of its shots. The peaks' tails are heavy, so a few may be anywhere.
 _AGREEING, _SLACK = 0.75, 2.0
+# So many of the worst explained shots are passed on, as signs of faint neurons.
 _STRAYS = 48
 
 
@@ -91,15 +90,14 @@ def _estimate(setting: Setting, seen: FourierSamples) -> Estimate:
             fits, _errors(setting, fits, seen), shares.tolist(), strict=False
         )
     )
-    trusted = first.trusted or bool(others) or 0 < len(kept) < _FEW_SHOTS
+    trusted = first.trusted or bool(others) or 0 < len(kept) < FEW_SHOTS
     estimate = replace(first, trusted=trusted, spectra=seen.spectra(), others=tuple(others))
     if found is None:
         return estimate
-    waves, strays = _sharpened(found, fits, peaks), kept[found.worst_first[:_STRAYS]]
-    trusted = trusted or len(found.centres) > 0 or setting.neurons > len(kept) / _FEW_SHOTS
-    return replace(
-        estimate, trusted=trusted, waves=waves * setting.bin, strays=strays * setting.bin
-    )
+    waves = found.centres[np.argsort(-found.counts[FIRST:], kind="stable")] * setting.bin
+    strays = kept[found.worst_first[:_STRAYS]] * setting.bin
+    trusted = trusted or len(waves) > 0 or setting.neurons > len(kept) / FEW_SHOTS
+    return replace(estimate, trusted=trusted, waves=waves if len(waves) else None, strays=strays)
 
 
 def _discarded_shots_help(setting: Setting) -> bool:
@@ -150,20 +148,6 @@ def _errors(setting: Setting, fits: list[Frequency], seen: FourierSamples) -> li
             errors[k], BIAS_PER_OVERLAP * widths * overlap(setting.marginals, nearest)
         )
     return errors
-
-
-def _sharpened(found: Clusters, fits: list[Frequency], peaks: Peaks) -> Floats:
-    """The clusters' centres, largest first. A harmonic of a fit takes the fit's precision."""
-    centres = found.centres[np.argsort(-found.counts[FIRST:], kind="stable")]
-    weights = np.array([fit.centre for fit in fits])
-    for centre in centres:
-        multiples = (
-            np.rint(weights @ centre / (np.sum(weights**2, axis=1) + 1e-100))[:, None] * weights
-        )
-        gaps = np.abs(multiples - centre) / peaks.widths
-        if gaps[nearest := gaps.sum(axis=1).argmin()].max() < 2 and gaps[nearest].mean() < 0.5:
-            centre[:] = multiples[nearest]
-    return centres if len(centres) else weights
 
 
 def _fit(setting: Setting, seen: FourierSamples) -> Frequency:

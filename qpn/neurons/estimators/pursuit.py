@@ -5,7 +5,6 @@ near one find it: a cluster of shots, a single shot, or a relative of a wave alr
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from qpn.model.arrays import Floats
 from qpn.neurons.estimators.waves import (
@@ -55,15 +54,16 @@ def pursue(
         limits: A bound on the size of each weight.
         most: The search ends at this many waves.
     """
-    rng, fit = np.random.default_rng(0), _settled(fit)
+    fit = _settled(fit)
     for _ in range(_MOST_ROUNDS):
         if fit.loss < EXACT_LOSS:
             return fit, True
         # One coordinate that is a bin off puts a lead on a zero of its wave's peak.
         lost = leads[distances(leads, fit.waves).min(axis=1, initial=np.inf) > APART]
-        starts = [leads, _scanned(fit, np.vstack([fit.waves, lost]))]
-        starts += [_relatives(fit.waves, harmonics, limits), _beside(fit.waves, leads, rng)]
-        found = _best_waves(fit, np.vstack(starts))
+        nearby = _scanned(fit, np.vstack([fit.waves, lost]))
+        found = _best_waves(
+            fit, np.vstack([leads, nearby, _relatives(fit.waves, harmonics, limits)])
+        )
         if not len(found) or len(fit.waves) >= most:
             return fit, not len(found)
         waves = np.vstack([fit.waves, found])[:most]
@@ -130,14 +130,6 @@ def _scanned(fit: WaveFit, waves: Floats) -> Floats:
     along = waves.copy()
     along[np.arange(len(waves)), coordinates] += np.outer(_SCAN, [1, -1]).ravel()[steps]
     return along
-
-
-def _beside(waves: Floats, leads: Floats, rng: np.random.Generator) -> Floats:
-    """Where a second wave may hide beside each: across the cluster that both gave, or anywhere."""
-    leads = np.vstack([leads, -leads, np.zeros(waves.shape[1])])
-    across = 2 * leads[cdist(waves, leads).argmin(axis=1)] - waves
-    nudges = rng.normal(size=waves.shape) * APART / np.sqrt(waves.shape[1])
-    return np.vstack([across, waves + nudges, waves - nudges])
 
 
 def _best_waves(fit: WaveFit, starts: Floats) -> Floats:

@@ -10,6 +10,7 @@ from qpn.model.setting import Setting
 from qpn.neurons.estimators.estimate import Estimate
 from qpn.neurons.estimators.network_fit import NetworkFit
 from qpn.neurons.estimators.peaks import Peaks
+from qpn.neurons.estimators.waves import distances
 
 # A neuron matters if it holds this share of what the average neuron holds.
 MATTERS = 0.1
@@ -52,15 +53,8 @@ def starting_waves(estimate: Estimate, known: Floats, setting: Setting) -> Float
     """The waves of an earlier fit, and then the clusters that are none of them."""
     widths = setting.bin * Peaks.of(setting.sections).widths
     waves = estimate.starts[0]
-    is_new = [
-        min(
-            np.median(np.abs(wave - sign * known) / widths, axis=1).min(initial=1)
-            for sign in (1, -1)
-        )
-        >= 1
-        for wave in waves
-    ]
-    return np.vstack([known, waves[is_new]])
+    gaps = distances(waves / widths, known / widths).min(axis=1, initial=np.inf)
+    return np.vstack([known, waves[gaps**2 >= setting.dimension]])
 
 
 def network_notes(fit: NetworkFit, setting: Setting) -> list[str]:

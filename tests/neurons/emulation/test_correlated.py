@@ -8,7 +8,7 @@ import qpn
 from qpn.errors import TooLargeError
 from qpn.model.readouts import FourierReadout, ShiftReadout, Window
 from qpn.neurons.emulation.choice import sampling_error
-from qpn.neurons.emulation.coupled import draw_coupled
+from qpn.neurons.emulation.dense import draw_dense
 from qpn.neurons.emulation.exact import outcome_probabilities
 from qpn.neurons.emulation.gaussian import gaussian_spectrum
 from qpn.neurons.emulation.shift import draw_shift
@@ -96,7 +96,7 @@ def test_any_windows_and_shifts(inputs, label):
     ):
         readout = FourierReadout(windows)
         dithers = np.tile([w.dither for w in windows], (SHOTS, 1))
-        drawn = draw_coupled(windowed_state(state, layout_of(readout)), dithers, rng)
+        drawn = draw_dense(windowed_state(state, layout_of(readout)), dithers, rng)
         assert_drawn_from(outcome_probabilities(state, readout), *drawn)
     readout = ShiftReadout(1, 3)
     assert_drawn_from(
