@@ -195,6 +195,22 @@ def test_a_drift_that_the_loss_needs_is_no_neuron():
     assert len(result.neurons) == 2 and "drift" in result.notes[0]
 
 
+def test_a_drift_that_slow_waves_match_exactly_is_no_neuron():
+    def function(x):
+        return wave(x, 0.9) + 0.03 * np.tanh(x[:, 0] / 2 + 0.5)
+
+    target, inputs = {"function": function, "dimension": 1}, {"bits": 7, "step": 1 / 16}
+    assert_found(
+        emulate(qpn.Problem(target=target, inputs=inputs, prior={"neurons": 5})), [[0.9]], 1e-4
+    )
+
+
+def test_few_distinct_inputs_still_show_a_second_neuron():
+    inputs = {"distribution": "gaussian", "scale": 0.6, "bits": 5, "step": 0.15}
+    weights = [[0.135], [0.72]]
+    assert_found(emulate(cosines(weights, inputs=inputs)), weights)
+
+
 def test_repeated_inputs_do_not_make_slow_neurons_look_resolved():
     weights = np.array([[0.104, -0.128], [0.07, 0.152], [0.104, 0.194]])
     inputs = {"distribution": "laplace", "scale": 0.7, "bits": 6, "step": 0.3}

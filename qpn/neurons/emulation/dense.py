@@ -47,7 +47,8 @@ def _factors(
 ) -> list[Complexes | Floats]:
     """Of the windows' amplitudes, given the other bits of each row, with an axis for a window."""
     distribution, coordinates = windowed.state.distribution, windowed.coordinates.tolist()
-    beside, factors = windowed.cleared(registers)[:, coordinates], []
+    beside = windowed.cleared(registers)[:, coordinates]
+    factors: list[Complexes | Floats] = []
     for axis, size in enumerate(map(len, units)):
         factor = windowed.roots(axis, beside[:, axis]) if distribution.is_product else np.ones(size)
         if dithers[:, axis].any():

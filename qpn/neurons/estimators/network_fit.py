@@ -149,7 +149,7 @@ def _slacks(fit: WaveFit, errors: float = _TIE_ERRORS) -> Floats:
 def _errors(fit: WaveFit, harmonics: int) -> tuple[Floats, Booleans]:
     """The weights' standard errors, and the neurons that are unresolved, whose errors are wide."""
     errors = fit.errors
-    if fit.loss < EXACT_LOSS:
+    if _is_exact(fit):
         unresolved = fit.amplification.max(axis=1) > _MOST_AMPLIFICATION
     else:
         beats = beat_errors(fit.examples, fit.residuals, fit.carriers)
@@ -174,6 +174,16 @@ def _is_slow(fit: WaveFit) -> Booleans:
     return np.linalg.norm(fit.weights, axis=1) < FEW_CYCLES
 
 
+def _is_bend(fit: WaveFit) -> Booleans:
+    is_faint = np.bincount(fit.owners, fit.powers) < _FLAW
+    return is_faint & (np.linalg.norm(fit.weights, axis=1) < _BEND_CYCLES)
+
+
+def _is_exact(fit: WaveFit) -> bool:
+    """A slow wave and ever fainter bends can match any drift, so that fit proves nothing."""
+    return fit.loss < EXACT_LOSS and not (_is_slow(fit).any() and _is_bend(fit).any())
+
+
 class _Report:
     """Which neurons of a whole fit to report.
 
@@ -190,11 +200,9 @@ class _Report:
     def simplify(self, setting: Setting, allowed: float) -> int:
         """Drop what is in doubt and not needed, and what the prior has no room for. Count those."""
         whole, left_out = self._whole, 0
-        if whole.loss < EXACT_LOSS and len(whole.weights) == len(self.rows) <= setting.neurons:
+        if _is_exact(whole) and len(whole.weights) == len(self.rows) <= setting.neurons:
             return 0
-        is_slow = _is_slow(whole) & (~self._unresolved).any()
-        is_bend = np.bincount(whole.owners, whole.powers) < _FLAW
-        is_bend &= np.linalg.norm(whole.weights, axis=1) < _BEND_CYCLES
+        is_slow, is_bend = _is_slow(whole) & (~self._unresolved).any(), _is_bend(whole)
         is_extra = self._is_overtone() | is_slow | is_bend
         doubtful = is_extra | self._unresolved
         if is_bend.any() and is_extra[self._unresolved].all():

@@ -68,7 +68,7 @@ def pursue(
             return fit, not len(found)
         waves = np.vstack([fit.waves, found])[:most]
         grown = _settled(WaveFit.of(fit.examples, waves, fit.steps))
-        if grown.loss > fit.loss - price(fit):
+        if grown.loss > fit.loss - price(grown):
             return fit, True
         fit = grown
     return fit, False
