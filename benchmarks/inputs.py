@@ -1,4 +1,4 @@
-"""Correlated, clustered and unknown inputs: the tables of docs/inputs.md and docs/loaders.md."""
+"""Correlated, clustered and unknown inputs: their tables in docs/measurements.md."""
 
 import argparse
 import time
@@ -9,6 +9,7 @@ import numpy as np
 from qiskit import transpile
 from qiskit_aer import AerSimulator
 from scipy import stats
+from truth import exact_variances
 
 import qpn
 from qpn.circuits import InputsGate
@@ -18,6 +19,7 @@ from qpn.model.distributions import grid_indices
 from qpn.model.marginals import TabulatedMarginal
 
 BETA = np.array([0.5, 0.3, 0.2])
+MOMENT = np.sum((np.arange(1, 4) * BETA) ** 2) / 2
 GRID, COARSE = {"bits": 8, "step": 1 / 16}, {"bits": 7, "step": 1 / 8}
 Draw = Callable[[np.random.Generator], dict[str, Any]]
 
@@ -167,27 +169,38 @@ def shot_errors(problem: qpn.Problem, seed: int, copies: int) -> tuple[float, fl
     """The squared error in the covariance's norm over the bound's, and the bars' coverage."""
     result = qpn.learn(problem, backend="emulator", copies=copies, seed=seed)
     setting, error = problem.setting, miss(result.quantum_weights, problem)
-    moment = np.sum((np.arange(1, 4) * BETA) ** 2) / 2
     covariance = setting.distribution.covariance
     square = error @ covariance @ error / setting.bin**2
-    bound = np.trace(np.linalg.solve(information(setting), covariance)) / (copies * moment)
+    bound = np.trace(np.linalg.solve(information(setting), covariance)) / (copies * MOMENT)
     return square / bound, float(np.mean(np.abs(error) < 1.96 * np.array(result.quantum_errors)))
 
 
+def widening(problem: qpn.Problem) -> float:
+    """By what factor one Gaussian's overlapping peaks raise the bound on the squared error.
+
+    In whitened inputs, one weight lies along w and all the others across it.
+    """
+    setting, axis = problem.setting, np.arange(-32, 32) / 5
+    cycles = setting.cycles(np.array(problem.target.single_neuron.weights))
+    if not setting.distribution.gaussian or cycles > 0.7:
+        return 1.0
+    along, across = exact_variances(axis, stats.norm.pdf(axis) / 5, np.array([cycles, 0]), BETA)
+    return (across + (along - across) / setting.dimension) * (4 * np.pi) ** 2 * MOMENT
+
+
 def bound(seeds: range) -> None:
-    print("| Inputs | Runs | Error over the bound | Where peaks are apart | 95% bars that cover |")
-    print("|---" * 5 + "|")
+    print("| Inputs | Runs | Error over the bound | Over that with interference ", end="")
+    print("| 95% bars that cover |\n" + "|---" * 5 + "|")
     for name, (dimension, inputs) in CASES.items():
         # Each run has d errors, so few coordinates need more runs.
-        many, rows = range(seeds[0], seeds[0] + max(2, len(seeds) * 10 // dimension)), []
+        many, rows = range(seeds[0], seeds[0] + max(4, len(seeds) * 60 // dimension)), []
         for seed in many:
             problem = problem_of(dimension, inputs, seed)
-            cycles = problem.setting.cycles(np.array(problem.target.single_neuron.weights))
-            rows.append((*shot_errors(problem, seed, 1000), cycles))
-        squares, covered, spans = np.array(rows).T
+            rows.append((*shot_errors(problem, seed, 1000), widening(problem)))
+        squares, covered, factors = np.array(rows).T
         print(
             f"| {name} | {len(many)} | {squares.mean() ** 0.5:.2f} "
-            f"| {squares[spans > 0.5].mean() ** 0.5:.2f} | {covered.mean():.0%} |",
+            f"| {np.mean(squares / factors) ** 0.5:.2f} | {covered.mean():.0%} |",
             flush=True,
         )
 

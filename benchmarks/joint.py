@@ -22,7 +22,7 @@ def learn(problem: qpn.Problem, seed: int, **arguments: object) -> qpn.NeuronRes
     )
 
 
-def limit() -> None:
+def limit(first_seed: int = 3000) -> None:
     print("| d | Copies | RMS error over the bound | 68% bars that cover | 95% bars that cover |")
     print("|---" * 5 + "|")
     for dimension, copies, seeds in (
@@ -33,7 +33,7 @@ def limit() -> None:
         (8, 10_000, 100),
     ):
         ratios, scores = [], []
-        for seed in range(seeds):
+        for seed in range(first_seed, first_seed + seeds):
             problem = amplitude(dimension)(seed)
             result = learn(problem, seed, copies=copies)
             errors = weight_errors(problem, result.quantum_weights)

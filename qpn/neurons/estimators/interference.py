@@ -10,13 +10,18 @@ import numpy as np
 
 from qpn.model.arrays import Complexes, Floats
 from qpn.model.setting import Setting
-from qpn.neurons.estimators.frequency import BIAS_PER_OVERLAP, Frequency
-from qpn.neurons.estimators.peaks import Peaks, overlap
+from qpn.neurons.estimators.frequency import Frequency
+from qpn.neurons.estimators.peaks import overlap
 
-# Interference is fitted if leaving it out would make up this share of some error bar.
-_MATTERS = 0.6
-# With fewer shots, the terms' phases are anyone's guess. The other two bound the time.
-_FEWEST_SHOTS, _MOST_SHOTS, _MOST_COORDINATES = 100, 20_000, 32
+# Interference biases the mixture by about an error bar once the overlap passes this, over the
+# root of the shots.
+_MATTERS = 0.4
+# With fewer shots, the terms' phases are anyone's guess.
+_FEWEST_SHOTS = 100
+# The mixture's evidence, which this fit must beat, takes in no more coordinates.
+_MOST_COORDINATES = 32
+# Bounds time and memory: the amplitudes of all shots. So many grid points cost as much as one.
+_MOST_AMPLITUDES, _POINTS_AN_AMPLITUDE = 1 << 19, 16
 # The mixture tells nothing of the phases, so the search has this many starts, on so many shots.
 _STARTS, _SEARCHED_SHOTS = 8, 512
 _MOST_STEPS, _LEAST_GAIN = 40, 0.02
@@ -39,22 +44,23 @@ class _Model:
 
 def allowing_interference(positions: Floats, setting: Setting, fit: Frequency) -> Frequency:
     """The fit with interference if that explains the shots better, and else `fit`."""
-    dimension, mixture, widths = setting.dimension, fit.mixture, Peaks.of(setting.marginals).widths
-    if dimension > _MOST_COORDINATES or len(positions) < _FEWEST_SHOTS or not fit.significant:
+    dimension, mixture = setting.dimension, fit.mixture
+    points = len(setting.marginals[0].sketch.indices) // _POINTS_AN_AMPLITUDE
+    count = min(len(positions), _MOST_AMPLITUDES // dimension // max(points, 2 * setting.harmonics))
+    if count < _FEWEST_SHOTS or dimension > _MOST_COORDINATES or not fit.significant:
         return fit
-    bias = BIAS_PER_OVERLAP * overlap(setting.marginals, fit.centre) * widths
-    if np.all(bias < _MATTERS * fit.errors):
+    if overlap(setting.marginals, fit.centre) * count**0.5 < _MATTERS:
         return fit
     rng, sizes = np.random.default_rng(0), np.sqrt(mixture.shares[1:-1])
-    few, found = _Shots(positions[:_SEARCHED_SHOTS], setting), []
+    few, found = _Shots(positions[: min(count, _SEARCHED_SHOTS)], setting), []
     # Interference pushes the peaks apart, so the mixture's centre is too large if anything.
     for scale in np.linspace(1.05, 0.6, _STARTS):
         terms = sizes * np.exp(2j * np.pi * rng.random(len(sizes)))
         found.append(few.climb(np.r_[scale * fit.centre, terms.real, terms.imag, 0]))
     start = max(found, key=lambda model: model.evidence).values
-    best = _Shots(positions[:_MOST_SHOTS], setting).climb(start)
+    best = _Shots(positions[:count], setting).climb(start)
     centre, bound = best.values[:dimension], setting.weight_bound / setting.bin
-    if best.evidence < min(1, _MOST_SHOTS / len(positions)) * mixture.evidence:
+    if best.evidence < count / len(positions) * mixture.evidence:
         return fit
     free = np.diag(np.linalg.pinv(best.information, rcond=1e-10, hermitian=True))[:dimension]
     held = 1 / np.diag(best.information)[:dimension]
