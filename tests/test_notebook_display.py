@@ -24,7 +24,7 @@ KINDS = {
     "neuron": ["fit", "spectrum", "spectrum-x1", "autocorrelation", "weights"],
     "network": ["clusters", "shares"],
     "period": ["folded", "spectrum"],
-    "formula": ["spectrum"],
+    "formula": ["spectrum", "errors"],
 }
 
 
@@ -68,6 +68,12 @@ def test_a_result_of_a_python_function_can_be_pickled_and_still_drawn():
     doubtful = dataclasses.replace(result, verified=False)
     assert doubtful.plot(ax=Figure().subplots()).get_title() == "Fit (emulated, not verified)"
     assert copy.plot(ax=Figure().subplots()).get_ylabel() == "weight"
+
+
+def test_a_formula_that_was_learned_without_shots_draws_its_errors():
+    result = qpn.learn_dnf(FORMULA, method="classical", seed=1)
+    bars = result.plot(ax=Figure().subplots()).patches
+    assert [bar.get_width() for bar in bars[-2:]] == [result.loss, result.loss_bound]
 
 
 def test_resource_tables_show_themselves():

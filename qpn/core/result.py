@@ -78,7 +78,7 @@ class Result(Report):
         Args:
             kind: By default the first of these that the result has. A neuron has `fit`,
                 `spectrum`, `autocorrelation` and `weights`. A network has `clusters` and `shares`.
-                A period has `folded` and `spectrum`, and a formula has `spectrum`.
+                A period has `folded` and `spectrum`, and a formula `spectrum` and `errors`.
             ax: Where to draw. By default a new pyplot figure.
 
         Returns:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from qpn.arguments import checked
-from qpn.core.figures import COLOURS, GREY, axes, literal, save_plots
+from qpn.core.figures import COLOURS, GREY, add_legend, axes, literal, save_plots, set_title
 from qpn.dnf.result import DnfResult, SampledSpectrum
 from qpn.errors import InputError
 from qpn.model.arrays import Floats
@@ -55,8 +56,19 @@ def plot_squares(result: SampledSpectrum, ax: Axes) -> None:
     ax.set_title(f"Fourier samples of {result.copies:,} {'emulated ' * result.emulated}copies")
 
 
+def plot_errors(result: DnfResult, ax: Axes) -> None:
+    rates: dict[str, Any] = {f"{kind}, held out": rate for kind, rate in result.held_out.items()}
+    rates |= {"final check": result.loss, "its 99% bound": result.loss_bound}
+    _draw_bars(ax, list(rates), np.array([*rates.values()]))
+    ax.bar_label(ax.containers[-1], fmt="{:.3g}", padding=3)  # type: ignore[arg-type]
+    ax.axvline(result.epsilon or 0, color="black", linestyle="dashed", label="epsilon")
+    ax.set(xlabel="error rate", ylabel="", xmargin=0.15)
+    add_legend(ax)
+    set_title(ax, "Errors of the hypotheses", result)
+
+
 def save_figures(result: DnfResult, folder: Path) -> None:
-    save_plots({"spectrum": lambda ax: plot_dnf_spectrum(result, ax)}, folder)
+    save_plots(dict([*result._plots().items()][:1]), folder)
 
 
 def _draw_bars(ax: Axes, labels: Sequence[str], values: Floats) -> None:

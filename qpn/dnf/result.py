@@ -124,9 +124,11 @@ class DnfResult(Result):
         }
 
     def _plots(self) -> Plots:
-        from qpn.dnf.plots import plot_dnf_spectrum  # Matplotlib is slow to import.
+        from qpn.dnf import plots  # Matplotlib is slow to import.
 
-        return {"spectrum": lambda ax: plot_dnf_spectrum(self, ax)}
+        spectrum: Plots = {"spectrum": lambda ax: plots.plot_dnf_spectrum(self, ax)}
+        errors: Plots = {"errors": lambda ax: plots.plot_errors(self, ax)}
+        return spectrum | errors if len(self.spectrum.sets) else errors
 
     def _findings(self) -> list[tuple[str, str]]:
         formula = self.formula or _UNREADABLE[self.hypothesis.kind]
