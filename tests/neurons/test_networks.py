@@ -205,6 +205,21 @@ def test_a_drift_that_slow_waves_match_exactly_is_no_neuron():
     )
 
 
+def test_the_harmonics_of_a_very_slow_neuron_are_in_doubt():
+    network = qpn.Network([qpn.Neuron([0.9], [1.0]), qpn.Neuron([0.012], [0.2, 0.5, 0.4])])
+    problem = qpn.Problem(target=network, inputs={"bits": 7, "step": 1 / 16}, prior={"neurons": 3})
+    fast, slow = sorted(emulate(problem, 0).neurons, key=lambda neuron: -neuron.weights[0])
+    assert fast.weights == pytest.approx([0.9])
+    assert abs(slow.weights[0] - 0.012) < 4 * slow.weight_errors[0]
+
+
+def test_a_wave_that_is_whole_cycles_a_step_off_is_brought_back():
+    problem = cosines(W[:2, :2], inputs=GRID | {"scale": 1.5, "correlation": 0.9})
+    x, y = qpn.NeuronOracle(problem, "emulator", seed=1).draw_examples(300)
+    fit = fit_network(x, y, W[:2, :2] + [[0, 0], [16, -16]], problem.setting)
+    assert misses(W[:2, :2], fit.network.weights).max() < 1e-6
+
+
 def test_few_distinct_inputs_still_show_a_second_neuron():
     inputs = {"distribution": "gaussian", "scale": 0.6, "bits": 5, "step": 0.15}
     weights = [[0.135], [0.72]]

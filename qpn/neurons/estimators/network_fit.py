@@ -9,7 +9,7 @@ from qpn.model.network import Network
 from qpn.model.series import Neuron, Series
 from qpn.model.setting import Setting
 from qpn.neurons.estimators.grouping import Group, group_waves
-from qpn.neurons.estimators.projection import PooledExamples
+from qpn.neurons.estimators.projection import EXACT, PooledExamples
 from qpn.neurons.estimators.pursuit import APART, EXACT_LOSS, price, pursue
 from qpn.neurons.estimators.residuals import beat_errors
 from qpn.neurons.estimators.simplest import FEW_CYCLES, LARGEST_FLAW, LEEWAY
@@ -94,6 +94,9 @@ def fit_network(
     )
     if not len(free.waves):
         return None
+    # Whole cycles a step change nothing on the grid, and a search can stray that far.
+    turns = np.rint(free.weights @ back * setting.step)
+    free = replace(free, weights=free.weights - turns / setting.step @ forth)
     fit = _tied(free.polished(_LAST_STEPS, 0.1 / examples.count), harmonics, limits)
     fit = fit.in_double_precision() if fit.loss < EXACT_LOSS else fit
     errors, unresolved = _errors(fit, harmonics)
@@ -174,14 +177,9 @@ def _is_slow(fit: WaveFit) -> Booleans:
     return np.linalg.norm(fit.weights, axis=1) < FEW_CYCLES
 
 
-def _is_bend(fit: WaveFit) -> Booleans:
-    is_faint = np.bincount(fit.owners, fit.powers) < _FLAW
-    return is_faint & (np.linalg.norm(fit.weights, axis=1) < _BEND_CYCLES)
-
-
 def _is_exact(fit: WaveFit) -> bool:
-    """A slow wave and ever fainter bends can match any drift, so that fit proves nothing."""
-    return fit.loss < EXACT_LOSS and not (_is_slow(fit).any() and _is_bend(fit).any())
+    """Slow waves can match a drift, or other slow waves, to all the digits of single precision."""
+    return fit.loss < (EXACT if _is_slow(fit).any() else EXACT_LOSS)
 
 
 class _Report:
@@ -202,7 +200,9 @@ class _Report:
         whole, left_out = self._whole, 0
         if _is_exact(whole) and len(whole.weights) == len(self.rows) <= setting.neurons:
             return 0
-        is_slow, is_bend = _is_slow(whole) & (~self._unresolved).any(), _is_bend(whole)
+        is_slow = _is_slow(whole) & (~self._unresolved).any()
+        is_bend = np.bincount(whole.owners, whole.powers) < _FLAW
+        is_bend &= np.linalg.norm(whole.weights, axis=1) < _BEND_CYCLES
         is_extra = self._is_overtone() | is_slow | is_bend
         doubtful = is_extra | self._unresolved
         if is_bend.any() and is_extra[self._unresolved].all():
