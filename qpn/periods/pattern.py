@@ -16,8 +16,8 @@ from qpn.model.arrays import Booleans, Floats, Integers
 # Lines that may be a harmonic of the wave.
 _LINES = 3
 # Steps that a hump must stay high, and low, to cast doubt on another fold. Any two spikes are one
-# narrower hump at some fold.
-_DOUBTFUL_WIDTH = 0.45
+# narrow hump at some fold: July and December are 0.4 steps of a wave of 2.4 months.
+_DOUBTFUL_WIDTH = 0.41
 # The chance that noise hides a true hump.
 _MISSED_HUMP = 1e-3
 
