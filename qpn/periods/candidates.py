@@ -17,7 +17,7 @@ Measured = Sequence[tuple[FourierReadout, Shots]]
 
 # The chance that shots of random bits give any candidate.
 _FALSE_ALARM = 1e-3
-_WHOLE_CANDIDATES = 16
+_WHOLE_CANDIDATES, _EXPANDED_OUTCOMES = 16, 256
 # Lines that are proposed for their strength, and again for their height over the background.
 _LINES = 2
 # Half bins over which that background is taken.
@@ -54,7 +54,8 @@ def whole_periods(measured: Measured, probabilities: Floats, length: int) -> lis
     estimated = fft.rfft(counts).real[: longest + 1] / len(outcomes)
     noise = hoeffding_error(len(outcomes), _FALSE_ALARM / longest, span=2)
     supported = (estimated > noise) & (estimated > 0.5 * if_period - noise)
-    by_fractions = integer_period_candidates(Counter(outcomes.tolist()), size, longest)
+    commonest = Counter(outcomes.tolist()).most_common(_EXPANDED_OUTCOMES)
+    by_fractions = integer_period_candidates(dict(commonest), size, longest)
     # Fractions need size >= period^2. Longer periods show as peaks of C(T).
     by_ratio = 1 + np.argsort(-(estimated / (if_period + noise))[1:], kind="stable")
     ranked = [*by_fractions[:_WHOLE_CANDIDATES], *by_ratio[:_WHOLE_CANDIDATES].tolist()]

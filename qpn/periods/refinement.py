@@ -23,6 +23,8 @@ _DOUBT, _TAKE, _SURE = 6.5, 10.0, 13.0
 _TOO_CLOSE = 2.0
 # Multiples that are screened in the residual, and the nats that earn one a fit.
 _MOST_MULTIPLE, _SCREEN = 64, 3.0
+# A residual within this factor of the rounding's variance has lines, but only the rounding's own.
+_ONLY_ROUNDING = 1.1
 # With fewer cycles than this, a multiple's lines crowd the noise, and the screen is blind.
 _FEW_CYCLES = 16
 # A candidate is not fitted if its lines hold under this share of what a proven wave explains.
@@ -154,6 +156,8 @@ def _support(long: Wave, parts: int) -> float:
 
 def _likely_multiples(wave: Wave) -> list[int]:
     """Those whose new lines stand highest in what the resolved harmonics leave."""
+    if wave.variance < _ONLY_ROUNDING * wave.fitter.least_variance:
+        return []
     spectrum = _Periodogram(wave.residual + wave.aliased, wave.fitter.count)
     scores, excess = {}, {}
     for multiple in range(2, min(_MOST_MULTIPLE, int(wave.cycles / 2 + 0.02)) + 1):

@@ -3,12 +3,16 @@
 pandas is slow to import, so each reader imports the modules that need it.
 """
 
+import re
 from typing import NamedTuple
 
 from qpn import limits
 from qpn.arguments import checked
 from qpn.model.arrays import Floats
 from qpn.text import FilePath, blaming, read_text
+
+# What a program writes: one number a line, all whole or none. It needs no pandas.
+_PLAIN = re.compile(r"(?:-?\d{1,15}\n)++|(?:-?\d{1,15}(?=[.e])(?:\.\d+)?(?:e[-+]\d\d)?\n)++")
 
 
 class Table(NamedTuple):
@@ -46,6 +50,9 @@ def read_table(path: FilePath, column: str | None = None) -> Table:
         Table(values=[5.5, 8.0], step=7.0, unit='days')
     """
     text = read_text(path)
+    may_be_plain = column is None and text.count("\n") < 1 << limits.TABLE_BITS
+    if may_be_plain and _PLAIN.fullmatch(text.rstrip() + "\n"):
+        return Table([float(line) for line in text.split()], 1.0, "")
     from qpn.tables.cells import split_cells
     from qpn.tables.columns import series
 

@@ -125,9 +125,11 @@ def test_a_function_target_has_rows_without_gaps(read):
         read(",2.5\n3,4\n5,6\n", reader=read_rows)
 
 
-def test_only_reading_a_table_imports_pandas():
-    code = "import sys, qpn; qpn.load, qpn.read_values; sys.exit('pandas' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_plain_numbers_are_read_without_pandas(tmp_path):
+    (tmp_path / "f").write_text("-0.5\n1e-05\n2.25e+01\n")
+    code = "import sys, qpn; qpn.load; print(qpn.read_values('f'), 'pandas' in sys.modules)"
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert said.strip() == "[-0.5, 1e-05, 22.5] False"
 
 
 @pytest.mark.parametrize("arguments", [(3,), (None,), ("table.csv", 2)])
