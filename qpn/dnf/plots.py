@@ -60,9 +60,8 @@ def plot_errors(result: DnfResult, ax: Axes) -> None:
     rates: dict[str, Any] = {f"{kind}, held out": rate for kind, rate in result.held_out.items()}
     rates |= {"final check": result.loss, "its 99% bound": result.loss_bound}
     _draw_bars(ax, list(rates), np.array([*rates.values()]))
-    ax.bar_label(ax.containers[-1], fmt="{:.3g}", padding=3)  # type: ignore[arg-type]
     ax.axvline(result.epsilon or 0, color="black", linestyle="dashed", label="epsilon")
-    ax.set(xlabel="error rate", ylabel="", xmargin=0.15)
+    ax.set(xlabel="error rate", ylabel="")
     add_legend(ax)
     set_title(ax, "Errors of the hypotheses", result)
 
