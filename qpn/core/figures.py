@@ -93,7 +93,10 @@ def add_legend(ax: Axes, *entries: Sequence[Any], place: str = "below") -> Legen
 
 def characters_across(ax: Axes, points: float) -> int:
     """About how many characters of this size fit under the axes."""
-    return int(72 * ax.bbox.width / ax.figure.dpi / (_CHARACTER * points))
+    grid = ax.get_gridspec()
+    # The axes have yet to spread into their share of the figure.
+    width = 0.87 * ax.figure.bbox.width / grid.ncols if grid else ax.bbox.width
+    return int(72 * width / ax.figure.dpi / (_CHARACTER * points))
 
 
 def set_title(ax: Axes, title: str, result: Result) -> Axes:
