@@ -24,6 +24,8 @@ _FEWEST_VALUES = 8
 _SAME = 1e-9
 # No more decimals than this are looked for, as a share of the range.
 _FINEST_ROUNDING = 1e-5
+# Months and daylight saving make steps of x differ by less than this factor.
+_UNEVEN = 1.5
 
 
 class TimeSeries:
@@ -128,11 +130,25 @@ def _checked(values: Any) -> list[Any]:
         raise TooLargeError(
             f"the table has {len(values):,} values. Give at most {1 << limits.TABLE_BITS:,}."
         )
+    if hasattr(values, "iloc"):
+        values = _of_pandas(values)
     listed = values.tolist() if hasattr(values, "tolist") else values
     return [
         value if type(value) in (int, float) and abs(value) < 1e300 else _plain(x, value)
         for x, value in enumerate(listed)
     ]
+
+
+def _of_pandas(series: Any) -> Any:
+    """A Series's values. Rows that were dropped from it would shorten the period unseen."""
+    if series.index.dtype.kind in "iufmM" and series.index.is_monotonic_increasing:
+        steps = np.diff(series.index.values).astype(float)
+        if len(steps) and steps.max() > _UNEVEN * steps.min() > 0:
+            raise InputError(
+                f"the Series skips rows after {series.index[steps.argmax()]}. Keep them as NaN, by "
+                "asfreq or reindex, or give its to_numpy() if the values are evenly spaced."
+            )
+    return series.astype(object).where(series.notna(), None)
 
 
 def _plain(x: int, value: Any) -> Value:

@@ -50,7 +50,7 @@ def find_period(
 
     Args:
         values: A sequence or an array of numbers or text, with NaN or None for a gap. Text has a
-            period only if it repeats exactly.
+            period only if it repeats exactly. A pandas Series's index must skip no row.
         distribution: Of the inputs, centred on the table: uniform, gaussian, generalized-gaussian
             or logistic.
         scale: The distribution's scale in steps of x, a third of the table by default.

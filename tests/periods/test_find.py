@@ -2,6 +2,7 @@ import math
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -280,6 +281,15 @@ def test_the_estimator_takes_shots_of_any_plan():
     readouts = [FourierReadout((Window(0, 9, dither=d),)) for d in (0.1, 0.35, 0.6, 0.85)]
     measured = [(readout, oracle.measure(readout, 128)) for readout in readouts]
     assert estimate_period(series, marginal, measured).period == pytest.approx(23.37)
+
+
+def test_a_pandas_series_may_have_gaps_but_not_dropped_rows():
+    months = pd.date_range("2031", periods=200, freq="MS", tz="UTC")
+    for index in None, months:
+        series = pd.Series(wave(17.3, 200), index, dtype="Float64").mask(X[:200] % 11 == 3)
+        assert emulate(series).period == pytest.approx(17.3)
+        with pytest.raises(qpn.InputError, match="skips rows"):
+            emulate(series.dropna())
 
 
 def test_a_gap_has_probability_zero():
