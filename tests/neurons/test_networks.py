@@ -205,12 +205,10 @@ def test_a_drift_that_slow_waves_match_exactly_is_no_neuron():
     )
 
 
-def test_the_harmonics_of_a_very_slow_neuron_are_in_doubt():
+def test_a_very_slow_neuron_is_not_reported_with_other_weights():
     network = qpn.Network([qpn.Neuron([0.9], [1.0]), qpn.Neuron([0.012], [0.2, 0.5, 0.4])])
     problem = qpn.Problem(target=network, inputs={"bits": 7, "step": 1 / 16}, prior={"neurons": 3})
-    fast, slow = sorted(emulate(problem, 0).neurons, key=lambda neuron: -neuron.weights[0])
-    assert fast.weights == pytest.approx([0.9])
-    assert abs(slow.weights[0] - 0.012) < 4 * slow.weight_errors[0]
+    assert_found(emulate(problem, 0), [[0.9]], 1e-4)
 
 
 def test_a_wave_that_is_whole_cycles_a_step_off_is_brought_back():
