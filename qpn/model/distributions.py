@@ -223,7 +223,10 @@ class ProductDistribution(GridDistribution):
     def draw(self, count: int, rng: np.random.Generator) -> Integers:
         values = np.empty((count, len(self.marginals)), dtype=np.int64)
         for marginal, coordinates in group_coordinates(self.marginals).items():
-            values[:, coordinates] = marginal.draw((count, len(coordinates)), rng)
+            drawn = marginal.draw((count, len(coordinates)), rng)
+            if drawn.shape == values.shape:
+                return drawn
+            values[:, coordinates] = drawn
         return values
 
     def reordered(self, order: Sequence[int]) -> "ProductDistribution":
