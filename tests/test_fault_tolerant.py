@@ -243,7 +243,7 @@ def test_the_reports():
     ("options", "words"),
     [
         ("resources --error 0.01", "without --fault-tolerant"),
-        ("resources --fault-tolerant --error nan", "error must be from"),
+        ("resources --fault-tolerant --error nan", "--error: must be from"),
         ("resources --fault-tolerant --work-qubits -1", "work_qubits must be"),
         ("resources --fault-tolerant --line", "--line does not apply"),
         ("resources --fault-tolerant --json --latex", "--latex does not apply"),

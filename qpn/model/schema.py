@@ -136,6 +136,9 @@ def _describe(details: ErrorDetails) -> dict[str, str]:
         return {key: f"has more than {details['ctx']['max_length']:,} values. Use fewer."}
     wanted = _PLAIN_WORDS.get(details["type"], details["msg"].removeprefix("Input "))
     message = f"{wanted}, but is {reprlib.repr(given)}."
+    message += {"less": " Lower it.", "greater": " Raise it."}.get(
+        details["type"].split("_")[0], ""
+    )
     if details["type"] == "float_parsing" and "," in given:
         message += " Write a decimal point, not a comma, and a list as [0.7, 0.4]."
     return {key: message}

@@ -161,7 +161,8 @@ def _state_notes(problem: Problem, oracle: NeuronOracle, epsilon: float) -> list
     notes.append(oracle.noisy.note)
     offset, unit = label.offset or 0, label.unit or 1
     if oracle.copies and (offset, unit) != (0, 1):
-        notes.append(f"The state held (g - {offset:.6g}) / {unit:.6g}.")
+        centred = f"(g {'-' if offset > 0 else '+'} {abs(offset):.6g})" if offset else "g"
+        notes.append(f"The state held {centred} / {unit:.6g}.")
     if oracle.copies and oracle.is_mixed:
         notes.append(
             "The state was mixed: each copy held one component of the inputs, drawn at random. "

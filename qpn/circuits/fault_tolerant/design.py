@@ -26,7 +26,7 @@ from qpn.circuits.fault_tolerant.rotations import (
 from qpn.circuits.fault_tolerant.writer import T_PER_TOFFOLI, Construction, Step, Writer
 from qpn.circuits.gates import measure, put, whole_number
 from qpn.circuits.qiskit_internals import append
-from qpn.errors import InputError, TooLargeError
+from qpn.errors import InputError, KeyFault, TooLargeError
 
 DEFAULT_ERROR = 1e-3
 _LEAST_ERROR, _MOST_ERROR = 1e-7, 0.1
@@ -38,7 +38,8 @@ _GATES_PER_TOFFOLI, _GATES_PER_T = 30, 3
 
 def check_allowance(error: float, work_qubits: int | None) -> None:
     if not _LEAST_ERROR <= error <= _MOST_ERROR:
-        raise InputError(f"error must be from {_LEAST_ERROR:g} to {_MOST_ERROR:g}, not {error!r}.")
+        message = f"must be from {_LEAST_ERROR:g} to {_MOST_ERROR:g}, not {error!r}."
+        raise KeyFault({"error": message})
     if work_qubits is not None:
         whole_number("work_qubits", work_qubits, 0)
 
