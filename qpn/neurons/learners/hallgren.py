@@ -35,11 +35,11 @@ _ROUNDS, _GROWTH = 3, 3
 _SHIFT_SHOTS, _SIGN_SHOTS = 64, 24
 # Times the usual spectrum: about 270 kept shots fix a frequency to a fiftieth of a bin.
 _SHORT_GRID_SHOTS = 8
-# Enough to show a fundamental with a 300th of the power.
-_FAINT_FUNDAMENTAL_SHOTS = 3000
+# Kept shots that show a line with a 30th of the power, and then one with a 300th.
+_FAINT_LINE_SHOTS = 300, 3000
 # Round trips for the tests of one round, and the most times its usual shots that a test may take.
 # A device's noise may leave a tenth of the contrast, which takes 100 times the shots.
-_TRIPS, _MOST_EFFORT = 5, 128
+_TRIPS, _MOST_EFFORT = 6, 128
 # A sign with this score is wrong about once in 10,000 times, as the true margin is far from 0.
 _CLEAR_SIGN = 2.5
 # Fewer kept shots cannot prove a signal.
@@ -133,8 +133,9 @@ class _PeriodFinder:
                 f"Fourier-sampling {len(coordinates)} register(s), {copies.spectrum:,} copies each"
             )
             found = self._look(coordinates, copies.spectrum)
-            if found.has_signal and found.may_be_longer:
-                found = self._look_for_faint_lines(found, copies)
+            for kept in _FAINT_LINE_SHOTS:
+                if found.has_signal and found.may_be_longer:
+                    found = self._look_for_faint_lines(found, copies, kept)
             if found.has_signal:
                 found = self._test(found, copies, again=round_ > 0 and not doubtful)
                 report(found.verdicts())
@@ -176,9 +177,9 @@ class _PeriodFinder:
         self._spectra = [old if old.copies == new.copies else new for old, new in pairs]
         return self._findings()
 
-    def _look_for_faint_lines(self, found: Findings, copies: Allocation) -> Findings:
+    def _look_for_faint_lines(self, found: Findings, copies: Allocation, kept: int) -> Findings:
         seen = self._spectra[found.lead]
-        wanted = _FAINT_FUNDAMENTAL_SHOTS * seen.copies // seen.kept - seen.copies
+        wanted = kept * seen.copies // seen.kept - seen.copies
         if self._oracle.remaining is not None:
             tests = replace(copies, spectrum=0).total(self._setting.dimension)
             wanted = min(wanted, (self._oracle.remaining - tests) // 2)
@@ -222,7 +223,7 @@ class _PeriodFinder:
             # The sign of a weight under half a bin is hard to tell, and a fit on examples mends it.
             most = usual * (_MOST_EFFORT if found.sizes[k] > self._spectra[k].width / 2 else 1)
             if votes.scores[k] < _CLEAR_SIGN and held < most:
-                requests.append((test.readout, min(max(usual, 2 * held), most - held)))
+                requests.append((test.readout, min(max(usual, held), most - held)))
         return requests
 
 
@@ -234,8 +235,9 @@ def _shift_requests(
     for readout, prediction, _, chosen in tests:
         # Shots that put the pass mark four standard errors below the expected contrast.
         gap = (1 - PASS_MARK) * prediction.contrast
-        needed = max(usual // 2, int(16 * (1 - prediction.expected**2) / gap**2 / kept))
-        total = max(3 * spent[readout], needed if chosen else needed // 2)
+        needed = int(16 * (1 - prediction.expected**2) / gap**2 / kept)
+        first = max(usual // 3, needed) if chosen else max(usual // 4, needed // 2)
+        total = max(2 * spent[readout], first)
         requests[readout] = min(total, _MOST_EFFORT * usual) - spent[readout]
     return [(readout, copies) for readout, copies in requests.items() if copies > 0]
 
