@@ -67,7 +67,7 @@ def refine(series: TimeSeries, proposals: Sequence[Proposal]) -> Refined | None:
             fits.append((wave, proposal))
     if not fits:
         return None
-    fits.sort(key=lambda fit: (not check.stands_out(fit[0]), not check.shows(fit[0]), fit[0].cost))
+    fits.sort(key=lambda fit: _rank(fit[0]))
     found = Refined(*fits[0], tried=[wave.period for wave, _ in fits] + tried)
     for _ in range(_MOST_MOVES):
         found.rival = None
@@ -87,6 +87,12 @@ def refine(series: TimeSeries, proposals: Sequence[Proposal]) -> Refined | None:
             periods.append(period)
     found.tried = periods
     return found
+
+
+def _rank(wave: Wave) -> tuple[bool, bool, bool, float]:
+    """A wave comes late if its strongest line is an alias, which may be any other cycle's."""
+    is_borrowed = 1 + wave.powers.argmax() > wave.period / 2 + 0.01
+    return not check.stands_out(wave), not check.shows(wave), bool(is_borrowed), wave.cost
 
 
 def _shorten(found: Refined) -> bool:

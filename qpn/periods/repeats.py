@@ -121,12 +121,12 @@ def _is_modular(series: TimeSeries, repeat: int) -> bool:
 
     Each difference is then a times the last, so N divides d[0] d[2] - d[1]^2 for any three in turn.
     """
-    modulus = 0
+    modulus = unit = 0
     for x in range(min(repeat + _SPARE_STEPS, len(series) - 3)):
         if series.known[x : x + 4].all():
             d = [int(series.values[x + k + 1]) - int(series.values[x + k]) for k in range(3)]
-            modulus = math.gcd(modulus, d[0] * d[2] - d[1] ** 2)
-    return modulus >= series.range
+            modulus, unit = math.gcd(modulus, d[0] * d[2] - d[1] ** 2), math.gcd(unit, *d)
+    return 0 < unit * int(series.range) <= modulus
 
 
 def _near_divisor(series: TimeSeries, repeat: int) -> int | None:

@@ -142,7 +142,7 @@ def _checked(values: Any) -> list[Any]:
 def _of_pandas(series: Any) -> Any:
     """A Series's values. Rows that were dropped from it would shorten the period unseen."""
     if series.index.dtype.kind in "iufmM" and series.index.is_monotonic_increasing:
-        steps = np.diff(series.index.values).astype(float)
+        steps = np.asarray(series.index[1:] - series.index[:-1]).astype(float)
         if len(steps) and steps.max() > _UNEVEN * steps.min() > 0:
             raise InputError(
                 f"the Series skips rows after {series.index[steps.argmax()]}. Keep them as NaN, by "

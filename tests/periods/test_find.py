@@ -83,6 +83,7 @@ def test_whole_periods(values, period):
         (wave(4.2, 1000), 4.2, 21),
         (np.round(4 * wave(7.25)), 7.25, 29),
         (np.round(1000 * wave(13.1, 512)), 13.1, 131),
+        (1000 * np.round(141 * wave(4.4, 200, 0.1)), 4.4, 22),
         (with_gaps(np.round(1000 * wave(13.1, 512))), 13.1, 131),
         (X % 9.5 < 2, 9.5, 19),
         (0.2 * wave(17.5) + wave(17.5 / 6), 17.5, 35),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from qpn.periods.check import folding_loss
+from qpn.periods.refinement import _rank
 from qpn.periods.series import TimeSeries
 from qpn.periods.waves import Fitter
 
@@ -31,3 +32,12 @@ def test_a_fit_with_gaps_and_a_trend_is_the_least_squares_one():
 def test_a_fraction_of_the_period_does_not_fold_the_table(period, parts):
     values = np.cos(2 * np.pi * X / period)
     assert folding_loss(X, values, period) < 1e-6 < 0.1 < folding_loss(X, values, period / parts)
+
+
+def test_a_cycle_does_not_win_by_borrowing_a_stronger_one_as_its_alias():
+    """Three close lines are one wandering cycle. The last one's 11th harmonic wraps onto 1/11."""
+    lines = np.sin(2 * np.pi * np.outer(np.arange(309), [1 / 11, 1 / 10.5, 12 / 121]))
+    noise = np.random.default_rng(0).normal(0, 0.2, 309)
+    fitter = Fitter(TimeSeries(lines @ [1, 0.6, 0.6] + noise))
+    own, borrowed = fitter.fit(1 / 11), fitter.fit(12 / 121)
+    assert borrowed.cost < own.cost and min(own, borrowed, key=_rank) is own
