@@ -115,7 +115,7 @@ def no_wave(rng: np.random.Generator) -> tuple[np.ndarray, str]:
     return kinds[kind], kind
 
 
-def main(count: int = 1000, first_seed: int = 200_000) -> None:
+def main(count: int = 1000, first_seed: int = 800_000) -> None:
     rows: dict[str, Counter[str]] = {}
     for draw, seed in product((random_wave, sharp_wave), range(first_seed, first_seed + count)):
         values, period, traits = draw(np.random.default_rng(seed))
