@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from qpn.errors import BackendError, InputError
 from qpn.model.arrays import Booleans, Complexes, Floats
+from qpn.model.product import draw_inputs
 
 # Far above rounding errors, and far below what a state that has lost a branch shows.
 _NORM_TOLERANCE = 1e-3
@@ -27,6 +28,10 @@ def sample_state(
     1,000 random bits. Its safe one needs a decomposition for each qubit of each shot.
     """
     gammas, lambdas = state
+    if all(len(schmidt) == 1 for schmidt in lambdas):  # As a wide formula's idle variables are.
+        squares = np.abs(np.array(gammas)[:, :, 0, 0]) ** 2
+        _check_norm(squares.sum(axis=1))
+        return draw_inputs(squares[:, 1], shots, rng)[:, qubits]
     first, ends = min(qubits), [np.ones(1), *lambdas, np.ones(1)]
     # In this form, all that lies beyond a bond is summed up by its Schmidt coefficients.
     sites = [np.array(gammas[k]) * ends[k + 1] for k in range(first, max(qubits) + 1)]
