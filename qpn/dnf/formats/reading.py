@@ -31,8 +31,8 @@ def load_dnf(
     Args:
         source: The path of a DIMACS, PLA, expression or CSV file; a SymPy expression, in which
             x1, x2, ... keep their numbers and other names are sorted; a fitted
-            `DecisionTreeClassifier` of scikit-learn; 2^n values with x1 changing slowest; rows of
-            inputs and outputs; or a function of bits.
+            `DecisionTreeClassifier` of scikit-learn, whose second class is true; 2^n values with
+            x1 changing slowest; rows of inputs and outputs; or a function of bits.
         output: One of a table's or a PLA's outputs, by its name or its number from 1.
         variables: Their number, for a function that takes all bits as one tuple.
 
