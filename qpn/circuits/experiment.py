@@ -122,13 +122,12 @@ class Experiment(ABC):
         """A copy of a template, placed or not, with this experiment's angles."""
         return template.assign_parameters(self.angles_for(template))
 
-    @property
-    def preparation_key(self) -> Hashable | None:
+    def preparation_key(self, style: Style) -> Hashable | None:
         """Equal for experiments with one `preparation`, which a simulator need run only once."""
         return None
 
-    def preparation(self) -> Preparation:
-        """The gates that all experiments of this `preparation_key` start with."""
+    def preparation(self, style: Style) -> Preparation:
+        """The gates, in a native `style`, that all experiments of this key start with."""
         raise NotImplementedError
 
     @property

@@ -44,7 +44,6 @@ from qpn.neurons.states import ExampleState
 # Where the bond of one harmonic levels off as a register widens, at Aer's rounding of 1e-16: for
 # uniform inputs, and for the densities tried, of which Cauchy's is the highest.
 _UNIFORM_BOND, _SMOOTH_BOND = 10, 24
-_NATIVE = Style(native=True)
 
 Angles = Sequence[Parameter]
 
@@ -168,15 +167,18 @@ class NeuronExperiment(Experiment):
             measure(circuit, wires.label, circuit.cregs[len(outcomes)])
         return circuit
 
-    @property
-    def preparation_key(self) -> Hashable:
-        return id(self.state), self.readout.filtered
+    def preparation_key(self, style: Style) -> Hashable | None:
+        """On a line, a shift test puts the coordinates in an order of its own."""
+        is_moved = style.line and isinstance(self.readout, ShiftReadout)
+        return None if is_moved else (id(self.state), self.readout.filtered, style)
 
-    def preparation(self) -> Preparation:
-        circuit = QuantumCircuit(*state_registers(self.state.marginals, self._label))
-        wires = self._write_state(circuit, circuit.qubits, _NATIVE)
+    def preparation(self, style: Style) -> Preparation:
+        probes = isinstance(self.readout, ShiftReadout)
+        registers = self._empty_circuit(style).qregs
+        circuit = QuantumCircuit(*registers[: len(registers) - probes])
+        wires = self._write_state(circuit, circuit.qubits, style)
         return Preparation(
-            circuit, lambda each: each._write_readout(each._empty_circuit(_NATIVE), wires, _NATIVE)
+            circuit, lambda each: each._write_readout(each._empty_circuit(style), wires, style)
         )
 
     def cost(self, style: Style | None = None) -> Cost:

@@ -10,19 +10,18 @@ from qiskit_aer import AerSimulator
 from qpn.backends.aer import mps
 from qpn.backends.aer.method import (
     MPS,
-    VECTOR,
     check_method_is_exact,
     check_vector_fits,
     choose_methods,
     choose_noisy_methods,
 )
 from qpn.backends.aer.profile import profile_simulator
-from qpn.backends.aer.runner import SEED_GAP, execute, sample, strip_measurements
+from qpn.backends.aer.runner import SEED_GAP, sample, strip_measurements
 from qpn.backends.aer.sharing import SharedWork
 from qpn.backends.aer.writers import aer_writer, gates_of, has_gate_noise
 from qpn.backends.base import Backend, Batch, Request
 from qpn.backends.profiles import AerProfile
-from qpn.circuits.experiment import Experiment
+from qpn.circuits.experiment import Experiment, Style
 from qpn.circuits.unroll import split_off_lone_qubits, unroll
 from qpn.model.arrays import Booleans
 from qpn.progress import track
@@ -73,7 +72,7 @@ class AerBackend(Backend):
         outcomes: dict[int, Booleans] = {}
         for method, places in track(self._groups(requests), "calls to Aer"):
             if self._is_worth_sharing(requests[places[0]].experiment, method):
-                outcomes[places[0]] = self._shared.run_prepared(requests[places[0]], rng)
+                outcomes[places[0]] = self._shared.run_prepared(requests[places[0]], method, rng)
                 continue
             circuits = [self._writer(method)(requests[place].experiment) for place in places]
             shots = requests[places[0]].shots
@@ -109,10 +108,10 @@ class AerBackend(Backend):
         return groups
 
     def _is_worth_sharing(self, experiment: Experiment, method: str) -> bool:
-        """Whether to keep its prepared state, which takes the memory of a second vector."""
-        is_sized = _GROUP_QUBITS < experiment.num_qubits <= _KEPT_QUBITS
-        is_vector = self._plain and method == VECTOR and not self._is_split(experiment)
-        return is_sized and is_vector and experiment.preparation_key is not None
+        """Whether to keep its prepared state, which takes as much memory again."""
+        is_sized = method == MPS or _GROUP_QUBITS < experiment.num_qubits <= _KEPT_QUBITS
+        key = experiment.preparation_key(Style(line=method == MPS, native=True))
+        return self._plain and is_sized and key is not None and not self._is_split(experiment)
 
     def _is_split(self, experiment: Experiment) -> bool:
         options = self._simulator.options
@@ -139,8 +138,5 @@ class AerBackend(Backend):
             and method == MPS
             and (measured := strip_measurements(gates := circuits[0].copy()))
         ):
-            gates.save_matrix_product_state()
-            result = execute(self._simulator, [gates], shots=1, method=MPS)
-            state = result.data(0)["matrix_product_state"]
-            return [mps.sample_state(state, measured, shots, rng)]
+            return [self._shared.run_mps(gates, measured, shots, rng)]
         return sample(self._simulator, circuits, shots, rng, method=method)

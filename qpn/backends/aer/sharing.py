@@ -5,19 +5,21 @@ Aer applies every gate. qpn then draws the shots from the probabilities that Aer
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 
-from qpn.backends.aer.method import VECTOR, check_stacks_are_quick
+from qpn.backends.aer.method import MPS, VECTOR, check_stacks_are_quick
+from qpn.backends.aer.mps import sample_state
 from qpn.backends.aer.runner import execute, strip_measurements
-from qpn.backends.aer.writers import gates_of
+from qpn.backends.aer.writers import for_aer, gates_of
 from qpn.backends.base import Request
-from qpn.circuits.experiment import Experiment, Preparation
+from qpn.circuits.experiment import Experiment, Preparation, Style
 from qpn.circuits.unroll import unroll
-from qpn.model.arrays import Booleans, Complexes, Floats, Integers
+from qpn.model.arrays import Booleans, Floats, Integers
 from qpn.progress import track
 
 # Past this size a stack gains nothing, and its padding to a power of two costs more.
@@ -27,22 +29,33 @@ _STACK_QUBITS = 16
 class SharedWork:
     def __init__(self, simulator: AerSimulator) -> None:
         self._simulator = simulator
-        self._held: tuple[Experiment, Preparation, Complexes] | None = None
+        self._held: tuple[Hashable, Experiment, Preparation, Any] | None = None
 
-    def run_prepared(self, request: Request, rng: np.random.Generator) -> Booleans:
+    def run_prepared(self, request: Request, method: str, rng: np.random.Generator) -> Booleans:
         """Run the rest of an experiment from its prepared state, which is kept for the next."""
-        experiment = request.experiment
-        if not self._held or self._held[0].preparation_key != experiment.preparation_key:
-            preparation, self._held = experiment.preparation(), None
-            gates = unroll(preparation.circuit, gates_of(VECTOR))
-            gates.save_statevector()
-            self._held = experiment, preparation, self._run(gates)["statevector"].data
-        _, preparation, vector = self._held
-        rest = preparation.rest_of(experiment)
+        experiment, style = request.experiment, Style(line=method == MPS, native=True)
+        write = partial(for_aer, gates=set(gates_of(method)), is_mps=style.line)
+        key = experiment.preparation_key(style)
+        if not self._held or self._held[0] != key:
+            preparation, self._held = experiment.preparation(style), None
+            # The experiment is held too, so that no other state can take its key.
+            state = self._final_state(write(preparation.circuit), method)
+            self._held = key, experiment, preparation, state
+        *_, preparation, state = self._held
+        rest = write(preparation.rest_of(experiment))
         circuit = rest.copy_empty_like()
-        circuit.set_statevector(np.pad(vector, (0, (1 << rest.num_qubits) - len(vector))))
+        if method == MPS:
+            measured = cast(list[int], strip_measurements(rest))
+            circuit.set_matrix_product_state(state)
+            return self.run_mps(circuit.compose(rest, copy=False), measured, request.shots, rng)
+        circuit.set_statevector(np.pad(state.data, (0, (1 << rest.num_qubits) - len(state))))
         chances = self._probabilities(circuit.compose(rest, copy=False), [])
         return _bits(_draw(chances, [request.shots], rng), experiment.num_bits)
+
+    def run_mps(
+        self, gates: QuantumCircuit, measured: list[int], shots: int, rng: np.random.Generator
+    ) -> Booleans:
+        return sample_state(self._final_state(gates, MPS), measured, shots, rng)
 
     def run_stacks(
         self, requests: Sequence[Request], rng: np.random.Generator
@@ -79,10 +92,12 @@ class SharedWork:
         gates = unroll(circuit, gates_of(VECTOR))
         measured = cast(list[int], strip_measurements(gates))
         gates.save_probabilities(measured + selector)
-        return self._run(gates)["probabilities"].reshape(1 << len(selector), -1)
+        result = execute(self._simulator, [gates], shots=1, method=VECTOR)
+        return result.data(0)["probabilities"].reshape(1 << len(selector), -1)
 
-    def _run(self, gates: QuantumCircuit) -> Any:
-        return execute(self._simulator, [gates], shots=1, method=VECTOR).data(0)
+    def _final_state(self, gates: QuantumCircuit, method: str) -> Any:
+        gates.save_state()
+        return execute(self._simulator, [gates], shots=1, method=method).data(0)[method]
 
 
 def _draw(chances: Floats, shots: Sequence[int], rng: np.random.Generator) -> Integers:

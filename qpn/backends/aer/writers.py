@@ -28,10 +28,10 @@ def aer_writer(backend: AerSimulator, method: str | None = None) -> Writer:
         names = sorted(gates.intersection(get_standard_gate_name_mapping()))
         passes = generate_preset_pass_manager(1, basis_gates=names, seed_transpiler=0)
         return lambda experiment: passes.run(unroll(experiment.circuit(Style(line)), ELEMENTARY))
-    return lambda experiment: _for_aer(experiment.circuit(Style(line, native=True)), gates, line)
+    return lambda experiment: for_aer(experiment.circuit(Style(line, native=True)), gates, line)
 
 
-def _for_aer(circuit: QuantumCircuit, gates: set[str], is_mps: bool) -> QuantumCircuit:
+def for_aer(circuit: QuantumCircuit, gates: set[str], is_mps: bool) -> QuantumCircuit:
     # For a matrix-product state, Aer turns a diagonal into a full matrix.
     if is_mps and any(len(step.qubits) > _WIDEST_MPS_DIAGONAL for step in circuit.data):
         gates = gates - {"diagonal"}

@@ -212,3 +212,12 @@ def test_aer_reuses_a_prepared_state_without_changing_the_answers(label_bits):
     for test in (qpn.InnerProduct(0, 11), qpn.InnerProduct(1, 10), qpn.InnerProduct(0, 0)):
         answer = aer.query(test, 0.01)
         assert abs(answer.value - exact.query(test, 1e-9).value) <= answer.error
+
+
+def test_aer_reuses_a_matrix_product_state_without_changing_the_answers():
+    task = problem(weights_for(0, 5), bits=6, step=1 / 8, distribution="logistic", scale=2)
+    aer, exact = qpn.NeuronOracle(task, seed=0), qpn.NeuronOracle(task, worst_case="up")
+    windows = [qpn.Window(k, 6, dither=0.3) for k in (4, 0, 2)]
+    bands = [qpn.FrequencyBand(window, low, low + 2) for window in windows for low in range(12)]
+    for answer, truth in zip(aer.query_all(bands, 0.01), exact.query_all(bands, 1e-9), strict=True):
+        assert abs(answer.value - truth.value) <= answer.error
