@@ -11,6 +11,7 @@ from qpn.circuits.cost import Cost
 from qpn.circuits.experiment import Style
 from qpn.circuits.labels.base import PLAIN, LabelGate, Wires
 from qpn.circuits.reading import as_circuit
+from qpn.circuits.unroll import is_dynamic
 from qpn.model.circuit_target import CircuitTarget
 from qpn.model.distributions import GridDistribution
 from qpn.model.setting import Setting
@@ -52,6 +53,11 @@ class BoxedState(ExampleState):
     @cached_property
     def _gate(self) -> BoxGate:
         return BoxGate(self.box)
+
+    @cached_property
+    def is_unitary(self) -> bool:
+        circuit = self.box.circuit
+        return circuit is None or not (circuit.num_clbits or is_dynamic(circuit))
 
     @property
     def emulated_label(self) -> NoReturn:

@@ -168,9 +168,10 @@ class NeuronExperiment(Experiment):
         return circuit
 
     def preparation_key(self, style: Style) -> Hashable | None:
-        """On a line, a shift test puts the coordinates in an order of its own."""
-        is_moved = style.line and isinstance(self.readout, ShiftReadout)
-        return None if is_moved else (id(self.state), self.readout.filtered, style)
+        # On a line, a shift test puts the coordinates in an order of its own.
+        if not self.state.is_unitary or (style.line and isinstance(self.readout, ShiftReadout)):
+            return None
+        return id(self.state), self.readout.filtered, style
 
     def preparation(self, style: Style) -> Preparation:
         probes = isinstance(self.readout, ShiftReadout)

@@ -84,6 +84,11 @@ class ExampleState(ABC):
         return all(factor.is_uniform for factor in set(self.distribution.factors))
 
     @property
+    def is_unitary(self) -> bool:
+        """Whether its circuit neither measures nor resets, so that all copies are alike."""
+        return True
+
+    @property
     def emulated_label(self) -> WaveLabel | LookupLabel:
         """The label as the emulator measures it."""
         raise InputError(f"the emulator cannot draw a {type(self).__name__}. Use the backend aer.")

@@ -302,3 +302,16 @@ def test_a_circuit_is_costed_without_loaders_of_qpn():
     readout = qpn.FourierReadout((qpn.Window(0, 5),))
     experiment = qpn.circuits.NeuronExperiment(qpn.example_state(gaussian), readout)
     assert experiment.cost().two_qubit_gates == Cost.of(experiment.circuit()).two_qubit_gates
+
+
+def test_a_reset_in_a_wide_circuit_is_drawn_afresh_for_each_copy():
+    circuit = lab.blank(2, 1, bits=7)
+    circuit.add_register(work := QuantumRegister(1, "work"))
+    circuit.h(work)
+    circuit.cz(work, 0)
+    circuit.reset(work)
+    task = qpn.Problem(
+        target=qpn.CircuitTarget(circuit=circuit, dimension=2), inputs={"bits": 7, "step": 0.1}
+    )
+    [shots] = qpn.NeuronOracle(task, seed=0).sample([(qpn.FourierReadout((qpn.Window(0, 1),)), 40)])
+    assert 8 < shots.outcomes.sum() < 32

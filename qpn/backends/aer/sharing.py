@@ -48,7 +48,7 @@ class SharedWork:
             measured = cast(list[int], strip_measurements(rest))
             circuit.set_matrix_product_state(state)
             return self.run_mps(circuit.compose(rest, copy=False), measured, request.shots, rng)
-        circuit.set_statevector(np.pad(state.data, (0, (1 << rest.num_qubits) - len(state))))
+        circuit.set_statevector(np.pad(state.data, (0, (1 << rest.num_qubits) - len(state.data))))
         chances = self._probabilities(circuit.compose(rest, copy=False), [])
         return _bits(_draw(chances, [request.shots], rng), experiment.num_bits)
 
