@@ -12,29 +12,30 @@ from qpn.core.figures import COLOURS
 LEARNERS = {
     "joint": "joint, amplitude label",
     "joint, register": "joint, the paper's state",
-    "hallgren": "hallgren, the paper's state",
-    "qsq": "qsq, the paper's state",
-    "lattice": "lattice, up to 100,000 examples",
+    "hallgren, register": "hallgren, the paper's state",
+    "qsq, register": "qsq, the paper's state",
+    "lattice, 100000": "lattice, up to 100,000 examples",
     "lattice, 10000": "lattice, up to 10,000 examples",
     "lattice, 1000": "lattice, up to 1,000 examples",
-    "gradient": "gradient, up to 100,000 examples",
+    "gradient, 100000": "gradient, up to 100,000 examples",
     "membership": "membership, which picks its own x",
 }
 QUANTUM_ROWS, ROWS_ON_EXAMPLES = 4, 4
+LABELS = {True: ", register", False: ""}
 GROUPS = ("One neuron", "One neuron, Gaussian noise", "Networks")
-# Noise keeps a result from being verified, so it is judged against the clean labels.
+# Under noise epsilon is loose, so a run must also come this near to the clean labels.
 CLEAN_LOSS = 0.01
 
 
 def cells(rows: list[Any]) -> pd.DataFrame:
     """For each learner and problem: the runs solved, and their median data and CPU seconds."""
-    table = pd.DataFrame(rows).rename(columns={"label.noise": "noise"})
+    table = pd.DataFrame(rows).rename(columns={"label.noise": "noise", "label.bits": "bits"})
     numbers = ["noise", "neurons", "copies", "copies_used", "examples", "queries", "clean_loss"]
     table[numbers] = table[numbers].apply(pd.to_numeric)
     table = table.fillna({"noise": 0, "neurons": 1})
-    is_fewer = table.name == "lattice, fewer examples"
-    table.loc[is_fewer, "name"] = table.copies[is_fewer].map("lattice, {:.0f}".format)
-    table["solved"] = (table.verified == 1) | ((table.noise > 0) & (table.clean_loss < CLEAN_LOSS))
+    budgets = table.copies.map(", {:.0f}".format).where(table.method.isin(["lattice", "gradient"]))
+    table["name"] = table.method + budgets.fillna(table.bits.notna().map(LABELS))
+    table["solved"] = (table.verified == 1) & ~(table.clean_loss > CLEAN_LOSS)
     table["group"] = (table.noise > 0) + 2 * (table.neurons > 1)
     chosen = table.queries.where(table.name == "membership", 0)
     table["data"] = table.copies_used + table.examples + chosen
