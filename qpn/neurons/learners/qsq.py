@@ -50,7 +50,7 @@ _BUDGET_SHARE = 0.6
 _WHOLE = ShiftReadout(0, 0)
 
 
-class Options(Section):
+class _Options(Section):
     tolerance: Annotated[Positive, Field(le=1)] | None
     strict: bool
 
@@ -78,7 +78,7 @@ def learn(
             the whole tolerance, and counts as a query.
     """
     setting, kept = oracle.setting, least_kept_share(oracle.setting)
-    options = Options(tolerance=tolerance, strict=strict)
+    options = _Options(tolerance=tolerance, strict=strict)
     tolerance, strict = options.tolerance, options.strict
     if tolerance is None:
         tolerance = min(_USUAL_LEAST_TOLERANCE, kept / 20)
