@@ -49,7 +49,8 @@ def checked_fields(
     elif check.beats_constant and not learned.gave_up:
         errors = oracle.audit(learned.network) if learned.errors is None else learned.errors
         doubts = oracle.alias_doubts(learned.network)
-        errors, aliased = np.hypot(errors, doubts), bool(doubts.any())
+        if aliased := bool(doubts.any()):
+            errors = np.hypot(errors, _shared(doubts, learned.network.weights))
 
     inexact = approximation(problem) if oracle.used_whole_state else Approximation()
     seen = estimate.neurons if estimate else ()
@@ -113,6 +114,13 @@ def by_coordinate_notes(setting: Setting, method: str) -> tuple[str, ...]:
         f"the peaks of x{widths.argmax()} are {widths.max():.2g} wide, and a weight below that "
         "does not show. joint reads all coordinates together, and needs only w.x to vary.",
     )
+
+
+def _shared(doubts: Floats, weights: Floats) -> Floats:
+    """A wave can split into several aliases, of which the strongest shows no drift of its own."""
+    gaps = np.abs(weights[:, None] - np.multiply.outer([1, -1], weights)[:, None])
+    is_near = (gaps - 4 * doubts).max(axis=3).min(axis=0) <= 0
+    return np.max(is_near[..., None] * doubts, axis=1)
 
 
 def _tidied(network: Network, slack: float, setting: Setting) -> Network:

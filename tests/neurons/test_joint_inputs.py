@@ -13,6 +13,7 @@ from qpn.neurons.estimators.rates import cramer_rao_errors
 from qpn.neurons.estimators.regression import pack, unpack
 from qpn.neurons.estimators.samples import FourierSamples
 from qpn.neurons.learners.sampling import dithered_readouts
+from qpn.neurons.verdict import _shared
 from qpn.studies.neurons import random_network, random_neuron
 from qpn.studies.study import expand
 
@@ -144,6 +145,12 @@ def test_networks(inputs):
 @pytest.mark.parametrize("seed", range(4))
 def test_whole_cycles_between_clusters_do_not_pass_for_the_weights(seed):
     learned(neuron(2, FAR_CLUSTERS, seed, {"beta": [1]}), seed)
+
+
+def test_the_aliases_of_one_wave_share_their_doubts():
+    weights, doubts = np.array([[1, 2], [-1.1, -2.3], [3, 0]]), np.zeros((3, 2))
+    doubts[1] = 0.1
+    assert _shared(doubts, weights)[:, 0].tolist() == [0.1, 0.1, 0]
 
 
 def test_a_callers_alias_gets_wide_errors():

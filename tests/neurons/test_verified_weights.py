@@ -5,6 +5,7 @@ import pytest
 from support.problems import neuron_values
 
 import qpn
+from qpn.neurons.estimators.simplest import simplest
 
 W = np.array([0.6, -0.35])
 GRID = {"bits": 6, "step": 1 / 16}
@@ -123,6 +124,21 @@ def test_a_real_fundamental_is_found_under_a_drift():
     result = emulate(function_problem(function, prior={"weight_bound": 2}), copies=60)
     np.testing.assert_allclose(result.weights, W, rtol=1e-6)
     assert "2 times w" in result.notes[0]
+
+
+def test_a_few_noisy_examples_do_not_rule_out_a_faint_fundamental():
+    setting, rng = function_problem(wave, 1).setting, np.random.default_rng(0)
+    for count, is_in_doubt in (30, True), (3000, False):
+        x = rng.uniform(-2, 2, (count, 1))
+        y = wave(x, 0.8) + 0.15 * rng.normal(size=count)
+        assert (simplest(x, y, np.array([0.8]), setting).errors[0] > 0.1) == is_in_doubt
+
+
+@pytest.mark.parametrize("start", np.linspace(0.3, 1, 8))
+def test_a_wave_found_from_a_side_lobe_is_not_left_as_a_harmonic(start):
+    x = np.random.default_rng(0).uniform(-2, 2, (300, 1))
+    fit = simplest(x, wave(x, 0.6), np.array([start]), function_problem(wave, 1).setting)
+    assert fit.loss > 0.01 or np.abs(fit.neuron.weights) == pytest.approx([0.6])
 
 
 def test_less_than_a_period_of_exact_labels_fixes_w():

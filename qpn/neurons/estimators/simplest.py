@@ -54,6 +54,10 @@ _SMOOTH = 4.0
 # flaw, a fit gains nothing by leaving less than the first share of the variance, and is not ruled
 # out by leaving the second.
 _FLAW, LARGEST_FLAW = 1e-3, 0.06
+# Examples that could miss a fundamental with this share of the variance do not rule one out.
+_HIDDEN = 0.003
+# In cycles. Readings of one wave differ by less.
+_MOVED = 0.1
 # A drift that takes more than this share of the variance from the wave is standing in for it.
 _LARGEST_DRIFT = 0.1
 # From this dimension, a drift is looked for before each reading is fitted with one.
@@ -105,6 +109,9 @@ def simplest(x: Floats, y: Floats, weights: Floats, setting: Setting) -> Reading
     examples = PooledExamples(x, y)
     search = _Search(examples, setting, weights)
     chosen = search.choose()
+    if search.has_left_its_wave(chosen):
+        search = _Search(examples, setting, chosen.weights)
+        chosen = search.choose()
     full = project(examples, chosen.weights, setting.harmonics)
     count = max(examples.count, 1.0)
     plain = _shortest(full, count)
@@ -144,6 +151,12 @@ class _Search:
         alone = {fit: self._loss_without_drift(fit) for fit in self._fits}
         fits = [fit for fit in alone if alone[fit] <= min(alone.values()) + _LARGEST_DRIFT]
         return min(fits, key=lambda fit: self._cost(fit, alone[fit]))
+
+    def has_left_its_wave(self, fit: Projection) -> bool:
+        """Whether a higher harmonic slid onto another wave, whose readings were then not tried."""
+        wave = fit.weights * (order := 1 + fit.sizes.argmax())
+        moved = min(self._examples.cycles(wave - sign * self._wave) for sign in (1, -1))
+        return bool(order > 1 and moved > _MOVED and self._examples.cycles(wave) > FEW_CYCLES)
 
     def errors(self, chosen: Projection) -> Floats:
         """From the curvature of the loss, widened to cover every other reading that fits."""
@@ -275,6 +288,8 @@ class _Search:
             return False
         if self._has_few_cycles(chosen):
             return chosen.loss < 2 * EXACT and self._is_sharp(chosen)
+        if _PRICE * chosen.loss / examples.count > _HIDDEN:
+            return False
         gain = self._count * math.log(chosen.loss / rival.loss)
         return rival.drift != chosen.drift or gain < _PRICE + 2 * added
 
