@@ -16,7 +16,7 @@ Cell = str | int | float
 
 
 @dataclass(frozen=True)
-class Table:
+class PrintedTable:
     """A heading and then rows, with the first column to the left and the others to the right."""
 
     rows: Sequence[Sequence[Cell]]
@@ -76,7 +76,7 @@ class Notes:
         return _comment(self.text())
 
 
-Part = Table | Fields | Notes
+Part = PrintedTable | Fields | Notes
 
 
 class Report:

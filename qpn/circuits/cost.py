@@ -6,7 +6,7 @@ from typing import Self
 
 from qiskit.circuit import IfElseOp, Operation, QuantumCircuit
 
-from qpn.printing import Table
+from qpn.printing import PrintedTable
 
 _TWO_QUBIT_GATES = ("cx", "cz", "ecr")
 
@@ -75,11 +75,11 @@ class Cost:
         return replace(self, qubits=qubits)
 
 
-def cost_table(heading: str, costs: Mapping[str, Cost], *more_fields: str) -> Table:
+def cost_table(heading: str, costs: Mapping[str, Cost], *more_fields: str) -> PrintedTable:
     fields = ("qubits", "two_qubit_gates", "rotations", "depth", *more_fields)
     titles = [field.replace("two_", "two-").replace("_", " ") for field in fields]
     rows = ([name, *(getattr(cost, field) for field in fields)] for name, cost in costs.items())
-    return Table([[heading, *titles], *rows])
+    return PrintedTable([[heading, *titles], *rows])
 
 
 def _decomposed(

@@ -9,7 +9,7 @@ from qpn import progress
 from qpn.circuits.fault_tolerant.cost import LogicalCost
 from qpn.circuits.fault_tolerant.design import Design
 from qpn.core.physical import Hardware, physical_cost
-from qpn.printing import Cell, Notes, Part, Report, Table, heading
+from qpn.printing import Cell, Notes, Part, PrintedTable, Report, heading
 
 _COLUMNS = {
     "logical_qubits": "logical qubits",
@@ -97,7 +97,7 @@ class FaultTolerantResources(Report):
     def _parts(self) -> list[Part]:
         return [
             heading(f"{self.title}, within an error of {self.error:.2g} a circuit"),
-            *map(Table, self._tables()),
+            *map(PrintedTable, self._tables()),
             Notes(self.notes),
             *(self.paper._parts() if self.paper else []),
         ]

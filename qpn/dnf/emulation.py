@@ -10,7 +10,7 @@ from scipy import sparse
 
 from qpn.model.arrays import Booleans, Floats
 from qpn.model.formula import Formula
-from qpn.model.formula_diagram import Diagram, diagram_of
+from qpn.model.formula_diagram import DecisionDiagram, diagram_of
 from qpn.model.product import draw_inputs, stray_rates
 from qpn.progress import track
 
@@ -42,7 +42,11 @@ def draw_dnf(
 
 
 def _draw_sets(
-    diagram: Diagram, probabilities: Floats, basis: Floats, count: int, rng: np.random.Generator
+    diagram: DecisionDiagram,
+    probabilities: Floats,
+    basis: Floats,
+    count: int,
+    rng: np.random.Generator,
 ) -> Booleans:
     """Sets of shape (levels, count)."""
     bits = draw_inputs(probabilities, count, rng).T.copy()

@@ -20,7 +20,7 @@ _CELLS_PER_NODE = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Diagram:
+class DecisionDiagram:
     """Level k reads variable order[k]. The first level has one node, and the last is `leaves`."""
 
     order: tuple[int, ...]
@@ -34,10 +34,10 @@ class Diagram:
 
 
 @lru_cache(maxsize=4)
-def diagram_of(formula: Formula) -> Diagram:
+def diagram_of(formula: Formula) -> DecisionDiagram:
     """A diagram in which no two nodes of a level are the same function."""
     if not formula.terms or () in formula.terms:
-        return Diagram((), (), np.array([bool(formula.terms)]))
+        return DecisionDiagram((), (), np.array([bool(formula.terms)]))
     orders = candidate_orders(formula)
     for most_nodes in (_FIRST_TRY_NODES, limits.DIAGRAM_NODES):
         for order in orders:
@@ -62,7 +62,9 @@ def is_constant(formula: Formula, probabilities: Floats) -> bool:
         return False
 
 
-def _unfold(terms: Sequence[Term], order: tuple[int, ...], most_nodes: int) -> Diagram | None:
+def _unfold(
+    terms: Sequence[Term], order: tuple[int, ...], most_nodes: int
+) -> DecisionDiagram | None:
     """A node is the set of rests of the begun terms that are still met. None if too large."""
     place = {column + 1: k for k, column in enumerate(order)}
     # A rest is numbered once, however many terms end in it. Rest 0 is empty, and so is true.
@@ -95,10 +97,10 @@ def _unfold(terms: Sequence[Term], order: tuple[int, ...], most_nodes: int) -> D
         _, first, numbers = np.unique(rows, return_index=True, return_inverse=True)
         nodes = both[first]
         children.append(numbers.reshape(2, -1))
-    return Diagram(order, tuple(children), nodes[:, 0])
+    return DecisionDiagram(order, tuple(children), nodes[:, 0])
 
 
-def _reduce(diagram: Diagram) -> Diagram:
+def _reduce(diagram: DecisionDiagram) -> DecisionDiagram:
     """Merge, from the leaves up, the nodes that have the same children."""
     numbers = np.arange(len(diagram.leaves))
     children = []
@@ -106,4 +108,4 @@ def _reduce(diagram: Diagram) -> Diagram:
         (low, high), size = numbers[level], len(numbers)
         pairs, numbers = np.unique(low * size + high, return_inverse=True)
         children.append(np.array(np.divmod(pairs, size)))
-    return Diagram(diagram.order, tuple(reversed(children)), diagram.leaves)
+    return DecisionDiagram(diagram.order, tuple(reversed(children)), diagram.leaves)

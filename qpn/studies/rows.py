@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from qpn.printing import Cell, Part, Report, Table, heading
+from qpn.printing import Cell, Part, PrintedTable, Report, heading
 from qpn.studies.results import Row, setting_names
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class SweepRows(Report, list[Row]):
             [*(text[:_LONGEST_SETTING] for text in settings), *_counts(rows).values()]
             for settings, rows in groups.items()
         ]
-        return [totals, Table([[*names, *self.counts], *lines])]
+        return [totals, PrintedTable([[*names, *self.counts], *lines])]
 
 
 def _counts(rows: Sequence[Row]) -> dict[str, int]:

@@ -21,7 +21,7 @@ from qpn.model.setting import Setting
 from qpn.neurons.costs.conditions import Condition, flatness_conditions, weight_condition
 from qpn.neurons.costs.theorems import CONSTANTS, TheoremSizes, theorem_sizes
 from qpn.neurons.preparation import inputs_cost
-from qpn.printing import Cell, Notes, Part, Table, heading
+from qpn.printing import Cell, Notes, Part, PrintedTable, heading
 
 _MOST_BITS = 1000
 # Below these, each further bit of a smooth loader is one rotation.
@@ -163,10 +163,10 @@ def paper_tables(paper: PaperResources) -> list[Part]:
     meets = "meets" if paper.flat else "does NOT meet"
     return [
         heading(f"The sizes that Theorem {sizes.theorem} demands"),
-        Table([("size", "value"), *parameters.items()]),
-        Table([("circuit", "bits a coordinate", "label bits", "state qubits"), *widths]),
+        PrintedTable([("size", "value"), *parameters.items()]),
+        PrintedTable([("circuit", "bits a coordinate", "label bits", "state qubits"), *widths]),
         cost_table("circuit", {name: circuit.cost for name, circuit in circuits.items()}),
         Notes(paper.constants),
         heading(f"On its own grid, the problem {meets} the flatness conditions of appendix E."),
-        Table([("assumption", "value", "limit", "met"), *checks]),
+        PrintedTable([("assumption", "value", "limit", "met"), *checks]),
     ]
