@@ -218,6 +218,14 @@ def test_a_wave_that_is_whole_cycles_a_step_off_is_brought_back():
     assert misses(W[:2, :2], fit.network.weights).max() < 1e-6
 
 
+def test_waves_that_agree_on_clustered_inputs_are_unresolved():
+    weights = [[0.5], [0.6]]
+    inputs = {"scale": 1.0, "components": [{"loc": -5}, {"loc": 5}]}
+    problem = cosines(weights, inputs=inputs, label={"noise": 0.05})
+    x, y = qpn.NeuronOracle(problem, "emulator", seed=1).draw_examples(3000)
+    assert fit_network(x, y, np.array(weights), problem.setting).unresolved.tolist() == [True] * 2
+
+
 def test_few_distinct_inputs_still_show_a_second_neuron():
     inputs = {"distribution": "gaussian", "scale": 0.6, "bits": 5, "step": 0.15}
     weights = [[0.135], [0.72]]

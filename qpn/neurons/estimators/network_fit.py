@@ -22,6 +22,8 @@ _EXAMPLES_A_PARAMETER = 2.5
 _TIE_ERRORS = 5.0
 # An exact fit fixes even overlapping waves, unless they widen each other's errors by this factor.
 _MOST_AMPLIFICATION = 300.0
+# Waves that overlap by this much may be one wave's aliases, whole cycles off between clusters.
+_ALIASED = 0.5
 # A residual that still shows waves is no noise, and counts as this many independent examples.
 _SMOOTH_COUNT = 6.0
 # A jump in an activation leaves harmonics that matter up to about this order.
@@ -159,6 +161,8 @@ def _errors(fit: WaveFit, harmonics: int) -> tuple[Floats, Booleans]:
         errors = np.hypot(errors, beats * fit.amplification)
         # A harmonic that was not found may hide under another neuron's wave.
         unresolved, is_foreign = _is_slow(fit), np.arange(len(fit.weights))[:, None] != fit.owners
+        is_alias = (fit.overlaps > _ALIASED) & is_foreign[fit.owners]
+        unresolved[fit.owners[is_alias.any(axis=1)]] = True
         for order in range(1, harmonics + 1):
             overlaps = is_foreign & (distances(order * fit.weights, fit.waves) < APART)
             unresolved |= overlaps.any(axis=1) | (np.bincount(fit.owners, overlaps.any(axis=0)) > 0)

@@ -158,12 +158,21 @@ class WaveFit:
         return min(fits, key=lambda fit: fit.loss)
 
     @property
+    def _complex_basis(self) -> Complexes:
+        count = len(self.orders)
+        return np.add(self._basis[:, :count], 1j * self._basis[:, count:-1], dtype=complex)
+
+    @property
     def carriers(self) -> Complexes:
         """For each neuron, the sum over its waves of the order times the complex wave."""
-        count = len(self.orders)
-        rates = self.orders * (self.terms[:count] - 1j * self.terms[count:-1])
-        waves = np.add(self._basis[:, :count], 1j * self._basis[:, count:-1], dtype=complex)
-        return waves * rates @ np.eye(len(self.weights))[self.owners]
+        cosines, sines = self.orders * self.terms[:-1].reshape(2, -1)
+        return self._complex_basis * (cosines - 1j * sines) @ np.eye(len(self.weights))[self.owners]
+
+    @property
+    def overlaps(self) -> Floats:
+        """Of each two waves on the examples, from 0 to 1. Clusters let far-apart ones agree."""
+        waves = self._complex_basis
+        return np.maximum(abs(waves.T @ waves), abs(waves.conj().T @ waves))
 
     @cached_property
     def _is_dense(self) -> bool:
