@@ -187,3 +187,17 @@ def test_unrelated_waves_have_their_periods_rejected():
     result = emulate(function_problem(three, inputs={}), method="hallgren")
     verdicts = [trial.verdict for trial in result.periods]
     assert verdicts.count("rejected") > verdicts.count("confirmed") and not result.verified
+
+
+def test_a_faint_second_wave_on_a_part_of_a_period_never_gives_sharp_wrong_weights():
+    """Its residual lies in the inputs' tails, where only a drift's gain shows it."""
+
+    def two(x):
+        return wave(x, 0.2352, (-0.668, 0.332)) - 0.108 * np.sin(2 * np.pi * 0.4449 * x[:, 0])
+
+    task = function_problem(two, 1, {"distribution": "logistic", "scale": 0.3596, "loc": 192.54})
+    setting = task.setting
+    for seed in range(12):
+        x = setting.points(setting.distribution.draw(3500, np.random.default_rng(seed)))
+        reading = simplest(x, two(x), np.array([0.37]), setting)
+        assert abs(abs(reading.neuron.weights[0]) - 0.2352) < 4 * reading.errors[0]

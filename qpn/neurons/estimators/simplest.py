@@ -244,7 +244,9 @@ class _Search:
         best = min((fit for fit in self._fits if not fit.drift), key=lambda fit: fit.loss)
         count = self._spare_count(best)
         is_too_few = count < _SMOOTH * _LEAST_COUNT
-        is_smooth = self._smooth_share(best) * count > _SMOOTH
+        # No drift could explain most of what is noise.
+        gain = best.loss / min(fit.loss for fit in self._fits)
+        is_smooth = max(self._smooth_share(best) * count, gain) > _SMOOTH
         return is_too_few or is_smooth or follows_neighbours(self._examples, best.residuals)
 
     def _has_few_cycles(self, fit: Projection) -> bool:
