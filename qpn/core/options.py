@@ -71,3 +71,9 @@ class Goal(Section):
     epsilon: Annotated[Number, Field(ge=1e-5, le=1)] | None = None
     """An error rate, or a share of the variance. None is the default, which follows the target."""
     copies: Annotated[Count, Field(ge=1, le=limits.COPIES)] | None = None
+
+
+class NeuronGoal(Goal):
+    """A neuron's epsilon is in the target's own units, squared, so any size can make sense."""
+
+    epsilon: Annotated[Positive, Field(ge=1e-100, le=1e100)] | None = None

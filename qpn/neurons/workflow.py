@@ -4,16 +4,15 @@ import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
-from pydantic import Field
 
 from qpn import limits
 from qpn.arguments import checked
 from qpn.core.folder import Files, Readouts, RunFolder
 from qpn.core.learner import Access, Learner, Method
-from qpn.core.options import Goal, RunOptions
+from qpn.core.options import NeuronGoal, RunOptions
 from qpn.core.result import run_fields, saved_fields
 from qpn.core.run import Inheritance, Run
 from qpn.core.workflow import Workflow
@@ -21,7 +20,7 @@ from qpn.errors import InputError, KeyFault, TooLargeError
 from qpn.model.network import Network
 from qpn.model.problem import Problem
 from qpn.model.readouts import decode_saved
-from qpn.model.schema import Positive, choose
+from qpn.model.schema import choose
 from qpn.model.series import Neuron
 from qpn.neurons import files, format_1
 from qpn.neurons.black_box import black_box_fields
@@ -43,12 +42,6 @@ from qpn.progress import report
 
 _BY_COORDINATE = ("hallgren", "qsq")
 _OWN_OPTIONS = ("method", "epsilon", "copies", "function")
-
-
-class NeuronGoal(Goal):
-    """A neuron's epsilon is in the target's own units, squared, so any size can make sense."""
-
-    epsilon: Annotated[Positive, Field(ge=1e-100, le=1e100)] | None = None
 
 
 @checked

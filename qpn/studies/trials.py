@@ -8,6 +8,7 @@ import numpy as np
 
 from qpn.circuits.export import qasm_text
 from qpn.circuits.reading import as_circuit
+from qpn.core.options import NeuronGoal
 from qpn.core.trial import Trial, subtable
 from qpn.dnf.trial import FormulaTrial
 from qpn.errors import InputError, KeyFault
@@ -18,7 +19,7 @@ from qpn.neurons.estimators.rates import cramer_rao_errors
 from qpn.neurons.estimators.waves import distances
 from qpn.neurons.files import load, problem_texts
 from qpn.neurons.methods import METHODS, choose_method
-from qpn.neurons.workflow import NeuronGoal, learn
+from qpn.neurons.workflow import learn
 from qpn.studies.keys import NEURON_KEYS, PROBLEM_TABLES, WEIGHT_KEYS
 from qpn.studies.neurons import random_network, random_neuron
 

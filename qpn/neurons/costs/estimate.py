@@ -7,7 +7,7 @@ from qpn import limits
 from qpn.arguments import checked
 from qpn.circuits.cost import Cost, cost_table
 from qpn.circuits.experiment import Style
-from qpn.core.options import Goal
+from qpn.core.options import NeuronGoal
 from qpn.model.problem import Problem, example_problem
 from qpn.neurons.costs.circuits import circuit_cost
 from qpn.neurons.costs.methods import MethodCost, method_costs
@@ -133,9 +133,7 @@ def counted_states(
     They differ only for a network, which a run also centres and scales.
     """
     problem = problem or example_problem()
-    if epsilon is not None:
-        Goal(epsilon=epsilon)
-    sized = problem.sized_for(epsilon)
+    sized = problem.sized_for(NeuronGoal(epsilon=epsilon).epsilon)
     built = learned = example_state(sized)
     if problem.target.network:
         built = example_state(problem.replace(label={"bits": sized.label.bits}))

@@ -13,6 +13,7 @@ from qpn.circuits.fourier import Transform
 from qpn.circuits.hadamard_test import shift_transform
 from qpn.circuits.labels.arithmetic import arithmetic_label_bound
 from qpn.circuits.labels.filter import LabelFilterGate
+from qpn.core.options import Goal
 from qpn.errors import TooLargeError
 from qpn.model.distributions import ProductDistribution
 from qpn.model.marginals import DEFAULT_INFIDELITY, DensityMarginal
@@ -65,6 +66,7 @@ def paper_resources(problem: Problem, epsilon: float) -> PaperResources:
     # Where there is no weight to measure, the prior bounds the norm.
     norm = math.hypot(*weights) or setting.weight_bound * math.sqrt(setting.dimension)
     uniform = problem.inputs.is_uniform
+    Goal(epsilon=epsilon)  # The theorems are for values from -1 to 1.
     sizes = theorem_sizes(setting.dimension, setting.harmonics, norm, epsilon, uniform=uniform)
     # Verification runs at m M1 and m M2 for m up to D, on a grid that is m M1 times as long.
     longest, finest = sizes.truncation * sizes.m1 * setting.harmonics, sizes.m2 * setting.harmonics

@@ -87,7 +87,16 @@ def test_a_thousand_coordinates_make_plain_json():
 @pytest.mark.parametrize("epsilon", [0, 2, float("nan")])
 def test_a_bad_loss_is_refused(epsilon):
     with pytest.raises(qpn.InputError, match="epsilon"):
-        estimate_resources(epsilon=epsilon)
+        estimate_resources(epsilon=epsilon, paper=epsilon > 1)
+
+
+def test_a_loss_is_in_the_targets_units_as_for_a_run():
+    def counted(size):
+        target = {"function": lambda x: size * np.cos(2 * np.pi * 0.4 * x[:, 0]), "dimension": 1}
+        problem = qpn.Problem(target=target, label={"encoding": "register"})
+        return estimate_resources(problem, epsilon=0.001 * size**2).circuits
+
+    assert counted(100) == counted(1)
 
 
 @pytest.mark.parametrize("label", [{"bits": 2}, {}])
