@@ -141,6 +141,16 @@ def test_a_wave_found_from_a_side_lobe_is_not_left_as_a_harmonic(start):
     assert fit.loss > 0.01 or np.abs(fit.neuron.weights) == pytest.approx([0.6])
 
 
+def test_a_harmonic_found_from_a_side_lobe_still_gives_its_fundamental():
+    x, setting = (
+        np.linspace(-2, 2, 300)[:, None],
+        function_problem(wave, 1, prior={"harmonics": 2, "weight_bound": 3}).setting,
+    )
+    for start in np.linspace(1.7, 2.6, 10):
+        fit = simplest(x, wave(x, 0.6, (0.35, 0.65)), np.array([start]), setting)
+        assert fit.loss > 0.15 or np.abs(fit.neuron.weights) == pytest.approx([0.6])
+
+
 def test_less_than_a_period_of_exact_labels_fixes_w():
     result = emulate(qpn.Problem(target={"weights": 0.05, "beta": (0.6, 0.4)}))
     assert result.verified and not result.notes

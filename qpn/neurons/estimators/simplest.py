@@ -153,10 +153,10 @@ class _Search:
         return min(fits, key=lambda fit: self._cost(fit, alone[fit]))
 
     def has_left_its_wave(self, fit: Projection) -> bool:
-        """Whether a higher harmonic slid onto another wave, whose readings were then not tried."""
-        wave = fit.weights * (order := 1 + fit.sizes.argmax())
+        """Whether a reading slid onto another wave, whose readings were then not tried."""
+        wave = fit.weights * (1 + fit.sizes.argmax())
         moved = min(self._examples.cycles(wave - sign * self._wave) for sign in (1, -1))
-        return bool(order > 1 and moved > _MOVED and self._examples.cycles(wave) > FEW_CYCLES)
+        return bool(moved > _MOVED and self._examples.cycles(wave) > FEW_CYCLES)
 
     def errors(self, chosen: Projection) -> Floats:
         """From the curvature of the loss, widened to cover every other reading that fits."""
