@@ -211,3 +211,13 @@ def test_a_faint_second_wave_on_a_part_of_a_period_never_gives_sharp_wrong_weigh
         x = setting.points(setting.distribution.draw(3500, np.random.default_rng(seed)))
         reading = simplest(x, two(x), np.array([0.37]), setting)
         assert abs(abs(reading.neuron.weights[0]) - 0.2352) < 4 * reading.errors[0]
+
+
+def test_a_sliver_of_a_period_that_fits_to_rounding_claims_no_weights():
+    weights = [0.12646, 0.45695]
+    target = {"weights": weights, "beta": (-0.1944, -0.8056)}
+    task = qpn.Problem(target=target, inputs={"bits": 5, "step": 0.002357})
+    x = task.setting.points(task.setting.distribution.draw(1024, np.random.default_rng(1)))
+    reading = simplest(x, task.target(x), 2 * np.array(weights), task.setting)
+    # About twice these weights fit as exactly.
+    assert reading.loss < 1e-25 and np.all(reading.errors >= 0.99 * np.array(weights))

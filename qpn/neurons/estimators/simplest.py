@@ -178,7 +178,9 @@ class _Search:
         for rival in self._fits + self._scanned:
             if rival.loss <= worst and not self._only_adds_idle_terms(rival, chosen):
                 errors = np.maximum(errors, gaps(weights, rival.weights) / _RIVAL_ERRORS)
-        if np.abs(weights).max() >= self._limit:
+        # An exact fit that leaves w any room has only met rounding, as its multiples may too.
+        is_rounding = is_short and chosen.loss < 2 * EXACT and not self._is_sharp(chosen)
+        if is_rounding or np.abs(weights).max() >= self._limit:
             errors = np.maximum(errors, np.abs(weights))
         return np.minimum(errors, self._bound)
 
