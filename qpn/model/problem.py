@@ -171,6 +171,13 @@ class Problem(Section, Report):
             )
         return target
 
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _name_the_key_of_a_distribution(cls, inputs: Any) -> Any:
+        if hasattr(inputs, "logpdf") or hasattr(inputs, "score_samples"):
+            raise ValueError("is a distribution. Give it as qpn.Inputs(distribution=...).")
+        return inputs
+
     @model_validator(mode="after")
     def _check_parts_agree(self) -> Self:
         _ = self.given_inputs

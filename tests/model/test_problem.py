@@ -130,3 +130,8 @@ def test_replace_takes_tables_in_every_form():
     assert problem().replace(inputs={"Bits": 6}) == problem(bits=6)
     with pytest.raises(qpn.InputError, match="bits: is no table"):
         problem().replace(bits=6)
+
+
+def test_a_distribution_in_place_of_the_inputs_is_told_its_key():
+    with pytest.raises(qpn.InputError, match=r"inputs: .*Inputs\(distribution="):
+        qpn.Problem(target={"weights": [0.7], "beta": [1]}, inputs=stats.norm(0, 2))
