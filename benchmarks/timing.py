@@ -100,7 +100,9 @@ def swept(seeds: int) -> str:
 
 
 def saved_run(dimension: int) -> str:
-    qpn.learn(qpn.load(neuron()(dimension)), backend="emulator", seed=1, out="run", progress=False)
+    """By another process, as a child's peak memory is never below its parent's."""
+    command = f"-m qpn learn {neuron()(dimension)} --backend emulator --seed 1 --out run"
+    subprocess.run([sys.executable, *command.split()], capture_output=True, check=True)
     return "run"
 
 
@@ -205,7 +207,6 @@ def rows() -> Iterator[Row]:
     yield Row(
         "plot", "seeds", 20, swept, "plot FILE", "qpn.plot_sweep(FILE).figure.savefig('out.png')"
     )
-    # Last, as a child's peak memory is never below its parent's, which these rows' input raises.
     yield Row("analyse", "d", 100, saved_run, "analyse FILE", "qpn.analyse(FILE)")
     yield Row("resume", "d", 100, saved_run, "resume FILE", "qpn.resume(FILE)")
 
