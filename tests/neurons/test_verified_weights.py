@@ -221,3 +221,13 @@ def test_a_sliver_of_a_period_that_fits_to_rounding_claims_no_weights():
     reading = simplest(x, task.target(x), 2 * np.array(weights), task.setting)
     # About twice these weights fit as exactly.
     assert reading.loss < 1e-25 and np.all(reading.errors >= 0.99 * np.array(weights))
+
+
+def test_a_drift_cannot_stand_in_for_a_faint_fundamental_with_sharp_weights():
+    setting = function_problem(wave, 1, {"bits": 5, "step": 0.096}, prior={"harmonics": 2}).setting
+    x = setting.axes.T
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        y = wave(x + rng.random(), 0.343, (0.1, 0.9)) + 0.07 * rng.normal(size=len(x))
+        reading = simplest(x.repeat(100, axis=0), y.repeat(100), np.array([0.68]), setting)
+        assert abs(abs(reading.neuron.weights[0]) - 0.343) < 4 * reading.errors[0]

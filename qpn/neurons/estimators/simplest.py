@@ -292,10 +292,12 @@ class _Search:
             return False
         if self._has_few_cycles(chosen):
             return chosen.loss < 2 * EXACT and self._is_sharp(chosen)
-        if _PRICE * chosen.loss / examples.count > _HIDDEN:
+        if _PLAUSIBLE * chosen.loss / examples.count > _HIDDEN:
             return False
         gain = self._count * math.log(chosen.loss / rival.loss)
-        return rival.drift != chosen.drift or gain < _PRICE + 2 * added
+        if rival.drift < chosen.drift:  # Its further terms may do the drift's work.
+            return gain < -_PRICE / 2
+        return rival.drift > chosen.drift or gain < _PRICE + 2 * added
 
     def _is_sharp(self, fit: Projection) -> bool:
         """Whether a longer series would still leave the weights no room."""
